@@ -1,0 +1,36 @@
+"""Node classification on PaddlePaddle.
+
+Names are imported on first use, so that ``import paddle_gnn`` loads neither Paddle nor Numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Graph": "graph",
+    "InputError": "errors",
+    "load": "loading",
+    "propagate": "propagation",
+    "SGC": "models.sgc",
+    "SSGC": "models.ssgc",
+    "SIGN": "models.sign",
+    "APPNP": "models.appnp",
+    "GCN": "models.gcn",
+    "MLP": "models.mlp",
+    "Auto": "search.auto",
+    "load_model": "catalog",
+    "accelerate": "nn.accelerate",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,85 @@
+"""One pool of threads for kernels that release the GIL: Numba's, NumPy's and BLAS's."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+# Waking a thread takes some 50 microseconds, about this many float operations.
+_WORTH_A_THREAD = 1_500_000
+
+
+def thread_count() -> int:
+    """``PADDLE_GNN_THREADS``, or else every core that this process may use."""
+    return max(int(os.environ.get("PADDLE_GNN_THREADS", 0)), 0) or _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool(process_id: int, helpers: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(helpers, "paddle_gnn")
+
+
+def even_bounds(length: int, work: float, largest: int | None = None) -> list[int]:
+    """Cut ``range(length)`` into equal blocks of at most ``largest``; one if ``work`` is little.
+
+    The cuts ignore the number of threads, so sums over blocks are the same on every machine.
+    """
+    blocks = 2 ** min(int(work / _WORTH_A_THREAD).bit_length() // 2, 6)
+    if largest:
+        blocks = max(blocks, -(-length // largest))
+    blocks = max(min(blocks, length), 1)
+    return [length * block // blocks for block in range(blocks + 1)]
+
+
+def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list[Result]:
+    """Call ``job(start, stop)`` for each pair of neighbouring bounds, on all threads."""
+    blocks = len(bounds) - 1
+    if blocks == 1:
+        return [job(bounds[0], bounds[1])]
+    results: list[Any] = [None] * blocks
+    waiting = iter(range(blocks))
+
+    def drain() -> None:
+        try:
+            for block in waiting:
+                results[block] = job(bounds[block], bounds[block + 1])
+        finally:
+            for _ in waiting:  # after an error or Ctrl-C, leave the other threads nothing to do
+                pass
+
+    helpers = thread_count() - 1
+    futures = [_pool(os.getpid(), helpers).submit(drain) for _ in range(min(helpers, blocks - 1))]
+    try:
+        drain()
+    finally:
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+    for future in started:
+        future.result()
+    return results
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to its calling thread: its idle threads spin, and would starve ours."""
+    with _blas().limit(limits=1):
+        yield
