@@ -35,6 +35,8 @@ class Graph:
         text_columns: columns that are not numbers. A model encodes the categorical ones.
         notes: what was recognised, merged or dropped on the way in.
         store: the folder whose files the arrays map, for a graph on disk.
+        read_options: the keywords of `pg.load` that read the same kind of tables again, such as
+            the id and label columns; plain data, which `pg.load` takes as ``roles_hint``.
     """
 
     adjacency: Adjacency
@@ -48,6 +50,7 @@ class Graph:
     name: str = "graph"
     notes: tuple[str, ...] = ()
     store: Path | None = None
+    read_options: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_arrays(
@@ -69,6 +72,7 @@ class Graph:
         name: str = "graph",
         split_name: str = "given",
         notes: Sequence[str] = (),
+        read_options: Mapping[str, Any] | None = None,
     ) -> "Graph":
         """Check the arrays and build a graph. They are never changed.
 
@@ -115,6 +119,7 @@ class Graph:
             dict(text_columns or {}),
             name,
             (*notes, *edge_notes(len(edges), self_loops, adjacency.num_edges, directed)),
+            read_options=dict(read_options or {}),
         )
 
     @property
