@@ -45,7 +45,7 @@ def read_planetoid(folder: Path) -> Graph:
     test = _read(paths["test.index"], _node_numbers)
     num_known, num_train = allx.shape[0], y.shape[0]
     # Row i of tx and ty is node test[i]. Nodes between them have neither features nor a label.
-    nodes = np.concatenate([np.arange(num_known), test])
+    nodes = np.concatenate([np.arange(num_known), test], dtype=np.int32)
     if (
         (ally.shape[0], tx.shape[0], ty.shape[0]) != (num_known, len(test), len(test))
         or (allx.shape[1], ally.shape[1]) != (tx.shape[1], ty.shape[1])
@@ -91,7 +91,7 @@ def _read(path: Path, parse: Callable[[Path], Part]) -> Part:
 
 
 def _node_numbers(path: Path) -> np.ndarray:
-    return np.array(path.read_text("utf-8-sig").split(), np.int64)
+    return np.array(path.read_text("utf-8-sig").split(), np.int32)
 
 
 def _matrix(path: Path) -> sp.csr_array:
