@@ -12,7 +12,7 @@ _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
     "load": "loading",
-    "propagate": "propagation",
+    "propagate": "preprocessing",
     "SGC": "models.sgc",
     "SSGC": "models.ssgc",
     "SIGN": "models.sign",

@@ -1,8 +1,17 @@
 """Imports Paddle, and undoes what that does to the process. Get ``paddle`` from here."""
 
+import copy
 import logging
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 
 _had_thread_setting = "OMP_NUM_THREADS" in os.environ
 _root_handlers = list(logging.root.handlers)
@@ -17,4 +26,57 @@ logging.root.handlers[:] = _root_handlers
 if not _had_thread_setting:
     os.environ.pop("OMP_NUM_THREADS", None)  # Paddle sets it to 1, and children would inherit it
 
-__all__ = ["paddle"]
+Tensor = Any
+_CPU = paddle.CPUPlace()
+_HAS_GPU_BUILD = paddle.is_compiled_with_cuda()
+
+
+def import_pgl() -> ModuleType:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return import_optional("pgl", INSTALL_PGL)
+
+
+def tensor_graph(graph: Any) -> Any:
+    """A copy of a ``pgl.Graph`` that holds tensors."""
+    if graph.is_tensor():
+        return copy.copy(graph)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Paddle warns of the way in which PGL copies tensors
+        return graph.tensor(inplace=False)
+
+
+@contextmanager
+def on_device(device: str) -> Iterator[None]:
+    """Make tensors on ``cpu`` or ``gpu`` inside the block, then restore the caller's choice."""
+    if device == "gpu" and not (_HAS_GPU_BUILD and paddle.device.cuda.device_count()):
+        raise InputError(
+            "device is 'gpu', but Paddle sees none. Install paddlepaddle-gpu or use cpu."
+        )
+    before = paddle.get_device()
+    if before.startswith(device):
+        yield
+        return
+    paddle.set_device(device)
+    try:
+        yield
+    finally:
+        paddle.set_device(before)
+
+
+def on_gpu() -> bool:
+    return _HAS_GPU_BUILD and paddle.get_device() != "cpu"
+
+
+def as_tensor(array: np.ndarray) -> Tensor:
+    """A tensor on the current device. On the CPU it shares the array's memory."""
+    if on_gpu() or not array.flags.writeable or not array.size:
+        return paddle.to_tensor(array)
+    return paddle.Tensor(value=np.ascontiguousarray(array), place=_CPU, zero_copy=True)
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    """The tensor's values, to read only. A large CPU tensor is not copied."""
+    if tensor.size < 10_000 or not tensor.place.is_cpu_place():
+        return tensor.numpy()
+    return np.from_dlpack(tensor.detach())

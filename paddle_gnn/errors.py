@@ -5,6 +5,8 @@ from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
 
+INSTALL_PGL = "Run `paddle-gnn install-pgl`."
+
 
 class InputError(ValueError):
     """A mistake in the user's data or options. The message says where, and what to do."""

@@ -9,12 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn.adjacency import MAX_NODES, Adjacency, build_adjacency
-from paddle_gnn.errors import InputError, import_optional
+from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 from paddle_gnn.labels import encode_labels
 from paddle_gnn.splits import Split, given_split, stratified_split
 
 Matrix = np.ndarray | sp.csr_array
-INSTALL_PGL = "Run `paddle-gnn install-pgl`."
 
 
 class TextColumn(NamedTuple):

@@ -1,0 +1,1 @@
+"""From a graph's raw columns to the numbers that a model takes, fitted once and saved."""

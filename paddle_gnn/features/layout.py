@@ -1,0 +1,78 @@
+"""Holding features in the form, dense or sparse, in which products with them are fastest."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn import buffers
+from paddle_gnn.features.scaling import density
+from paddle_gnn.graph import Matrix
+from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.diffusion import Features
+from paddle_gnn.propagation.sparse import SparseMap, row_sums
+from paddle_gnn.threads import even_bounds, run_blocks
+
+_SPARSE_BELOW = 0.12
+# From here a dense array is at most twice the size of CSR.
+_DENSE_FROM = 0.25
+
+
+def _cached_bounds(matrix: Matrix) -> list[int]:
+    return even_bounds(matrix.shape[0], 0, 1 + 500_000 // max(matrix.shape[1], 1))
+
+
+def is_finite(matrix: Matrix) -> bool:
+    values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).ravel()
+    bounds = even_bounds(len(values), 0, 1 << 21)
+    return all(run_blocks(lambda start, stop: np.isfinite(values[start:stop]).all(), bounds))
+
+
+def sparse_if_mostly_zero(matrix: Matrix) -> Matrix:
+    if not isinstance(matrix, np.ndarray) or matrix.shape[1] < 32:
+        return matrix
+    if density(matrix) >= _SPARSE_BELOW:
+        return matrix
+
+    def compress(start: int, stop: int) -> tuple[np.ndarray, ...]:
+        block = matrix[start:stop].ravel()
+        cells = np.flatnonzero(block != 0)
+        counts = np.diff(cells.searchsorted(np.arange(stop - start + 1) * matrix.shape[1]))
+        return block[cells], cells.astype(np.int32) % matrix.shape[1], counts
+
+    parts = run_blocks(compress, _cached_bounds(matrix))
+    values, indices, counts = map(np.concatenate, zip(*parts))
+    indptr = np.append(0, counts.cumsum()).astype(np.int32 if len(values) < 2**31 else np.int64)
+    return sp.csr_array((values, indices, indptr), shape=matrix.shape)
+
+
+def as_features(matrix: Matrix, normalize_rows: bool) -> Features:
+    """A linear map; with ``normalize_rows``, each row is divided by its absolute sum."""
+    sparse = not isinstance(matrix, np.ndarray)
+    if sparse and density(matrix) < _DENSE_FROM:
+        scale = None
+        if normalize_rows:
+            values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
+            scale = _inverse(row_sums(matrix.indptr, values))
+        return SparseMap.from_scipy(matrix, scale)
+    if not sparse and not normalize_rows:
+        return DenseMap(np.ascontiguousarray(matrix, np.float32))
+    out = buffers.empty(*matrix.shape)
+    ones = np.ones(out.shape[1], np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        block = out[start:stop]
+        if sparse:
+            entries = slice(matrix.indptr[start], matrix.indptr[stop])
+            indptr = matrix.indptr[start : stop + 1] - entries.start
+            rows = (matrix.data[entries], matrix.indices[entries], indptr)
+            sp.csr_array(rows, shape=block.shape).toarray(out=block)
+        else:
+            block[:] = matrix[start:stop]
+        if normalize_rows:
+            block *= _inverse((block if block.min() >= 0 else np.abs(block)) @ ones)[:, None]
+
+    run_blocks(fill, _cached_bounds(matrix))
+    return DenseMap(out)
+
+
+def _inverse(sums: np.ndarray) -> np.ndarray:
+    return 1 / np.where(sums > 1e-30, sums, np.float32(1))

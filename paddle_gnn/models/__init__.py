@@ -1,0 +1,1 @@
+"""The models. Each is a short file on top of `neural.NeuralModel`."""

@@ -1,0 +1,48 @@
+"""Predict, then propagate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.backend import Tensor
+from paddle_gnn.models.context import Context
+from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.nn.layers import Network, Perceptron
+from paddle_gnn.nn.ops import affine, drop_inputs
+from paddle_gnn.propagation.diffusion import Diffusion, Features, pagerank_coefficients
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class APPNP(NeuralModel):
+    """An MLP's logits H, spread by Z ← (1 - α) Â Z + α H, K times (Gasteiger et al. 2019).
+
+    Args:
+        hops: K.
+        alpha: the share that returns to the node at each step.
+        input_dropout: on the features. The rest are as in `NeuralModel`.
+    """
+
+    hops: int = 10
+    alpha: float = 0.1
+    input_dropout: float = 0.5
+
+    def build(self, rng: np.random.Generator) -> Network:
+        network = _SpreadPerceptron(self.layer_sizes(self.encoder.width), self.dropout, rng)
+        network.input_dropout = self.input_dropout
+        return network
+
+    def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> Any:
+        matrix = context.matrix.for_reuse()
+        spread = Diffusion(matrix, pagerank_coefficients(self.alpha, self.hops), nodes)
+        return spread, context.features.take_rows(spread.sources).for_reuse()
+
+
+class _SpreadPerceptron(Perceptron):
+    input_dropout: float
+
+    def embed(self, inputs: tuple[Diffusion, Features]) -> Any:
+        return super().embed(drop_inputs(inputs[1], self.training * self.input_dropout, self.rng))
+
+    def forward(self, inputs: tuple[Diffusion, Features]) -> Tensor:
+        return affine(inputs[0], super().forward(inputs))

@@ -1,0 +1,19 @@
+"""Simple Graph Convolution."""
+
+from dataclasses import dataclass
+
+from paddle_gnn.models.hops import HopModel
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SGC(HopModel):
+    """softmax(Â^K X W + b): one ``paddle.nn.Linear`` on propagated features (Wu et al. 2019).
+
+    Args:
+        hops: K. The other keywords are those of `NeuralModel`.
+    """
+
+    hops: int = 2
+
+    def mixes(self) -> list[list[float]]:
+        return [[0.0] * self.hops + [1.0]]

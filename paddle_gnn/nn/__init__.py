@@ -1,0 +1,1 @@
+"""Paddle layers and operations that run on our kernels."""

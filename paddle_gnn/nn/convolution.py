@@ -1,0 +1,104 @@
+"""The graph convolution, written once as message passing over either engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.backend import Tensor, paddle
+from paddle_gnn.nn.engines import FastHop
+from paddle_gnn.nn.layers import Network, linear
+from paddle_gnn.nn.ops import Activation, affine, drop_inputs
+from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.diffusion import Features
+
+
+class Constant:
+    """Input features at the first hop. What is derived from them is computed once."""
+
+    def __init__(self, features: Features, hop: FastHop) -> None:
+        self.features, self._hop = features, hop
+
+    @cached_property
+    def aggregated(self) -> Any:
+        assert isinstance(self.features, DenseMap)
+        return self._hop.aggregate_constant(self.features)
+
+    @cached_property
+    def own_rows(self) -> Any:
+        return self._hop.own_rows(self.features)
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """A hop for each layer, and the features of the first hop's sources."""
+
+    hops: Sequence[FastHop]
+    inputs: Constant
+
+
+class GraphConvolution(paddle.nn.Layer):
+    """``activation(Â H W + H W_self + b) + H``, where the terms in H alone are optional."""
+
+    def __init__(
+        self, inputs: int, outputs: int, self_weight: bool, residual: bool, rng: np.random.Generator
+    ) -> None:
+        super().__init__()
+        self.linear = linear(inputs, outputs, rng)
+        self.own = linear(inputs, outputs, rng, bias=False) if self_weight else None
+        self.residual = residual
+        self.narrows = outputs < inputs
+
+    def forward(
+        self, hop: FastHop, states: Constant | Tensor, activation: Activation | None
+    ) -> Tensor:
+        weight, bias = self.linear.weight, self.linear.bias
+        constant = isinstance(states, Constant)
+        if self.own is not None or self.residual:
+            own_rows = states.own_rows if constant else hop.own_rows(states)
+        if self.own is not None:
+            bias = affine(own_rows, self.own.weight, bias)
+        # Â (H W) and (Â H) W are equal. Aggregate the narrower, or the one that never changes.
+        if constant and isinstance(states.features, DenseMap):
+            out = affine(states.aggregated, weight, bias, activation)
+        elif constant or self.narrows:
+            messages = affine(states.features if constant else states, weight)
+            out = hop.aggregate(messages, bias, activation)
+        else:
+            out = affine(hop.aggregate(states), weight, bias, activation)
+        return affine(None, out, own_rows) if self.residual else out
+
+
+class ConvolutionStack(Network):
+    """Graph convolutions of the given ``sizes``, with residuals between the hidden layers."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        dropout: float,
+        input_dropout: float,
+        self_weight: bool,
+        residual: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(dropout, rng)
+        self.input_dropout = input_dropout
+        self.layers = paddle.nn.LayerList(
+            GraphConvolution(*pair, self_weight, residual and 0 < depth < len(sizes) - 2, rng)
+            for depth, pair in enumerate(pairwise(sizes))
+        )
+
+    def embed(self, around: Neighbourhood) -> Any:
+        states = around.inputs
+        if self.training and self.input_dropout:
+            dropped = drop_inputs(states.features, self.input_dropout, self.rng)
+            states = Constant(dropped, around.hops[0])
+        for layer, hop in zip(self.layers, around.hops[:-1]):
+            states = layer(hop, states, self.activation())
+        return states
+
+    def forward(self, around: Neighbourhood) -> Tensor:
+        return self.layers[-1](around.hops[-1], self.embed(around), None)

@@ -1,0 +1,44 @@
+"""Bias, ReLU and dropout in one pass over a layer's output, and one pass back."""
+
+import numpy as np
+from numba import njit, types
+
+_MATRIX = types.Array(types.float32, 2, "C")
+_INPUT = types.Array(types.float32, 2, "C", readonly=True)
+_VECTOR = types.Array(types.float32, 1, "C", readonly=True)
+
+
+@njit(types.void(_MATRIX, _VECTOR, types.float32, types.uint32), nogil=True, cache=True)
+def activate(x: np.ndarray, bias: np.ndarray, dropout: float, counter: int) -> None:
+    """``x = dropout(relu(x + bias))``. A cell's fate is a hash of ``counter`` plus its position."""
+    word = np.uint32
+    threshold = word(dropout * 4294967295.0)
+    scale, zero = np.float32(1 / (1 - dropout)), np.float32(0)
+    for row in range(x.shape[0]):
+        first = word(counter + row * x.shape[1])
+        for column in range(x.shape[1]):
+            # Numba widens each product to 64 bits; the casts let LLVM use 32-bit lanes.
+            noise = word(word(first + column) * word(0x9E3779B1))
+            noise = word(word(noise ^ (noise >> word(16))) * word(0x85EBCA6B))
+            noise = word(word(noise ^ (noise >> word(13))) * word(0xC2B2AE35))
+            value = max(x[row, column] + bias[column], zero) * scale
+            x[row, column] = value if noise >= threshold else zero
+
+
+@njit(
+    types.Array(types.float32, 1, "C")(_INPUT, _INPUT, types.float32, _MATRIX),
+    nogil=True,
+    cache=True,
+)
+def activation_gradient(
+    gradient: np.ndarray, output: np.ndarray, dropout: float, out: np.ndarray
+) -> np.ndarray:
+    """Fill ``out`` and return its column sums. The output's zeros are the mask: none is stored."""
+    sums = np.zeros(out.shape[1], np.float32)
+    scale, zero = np.float32(1 / (1 - dropout)), np.float32(0)
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            value = gradient[row, column] * (scale if output[row, column] > zero else zero)
+            out[row, column] = value
+            sums[column] += value
+    return sums

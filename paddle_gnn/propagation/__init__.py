@@ -1,0 +1,1 @@
+"""Normalisation and sparse products. Nothing here loads Paddle."""

@@ -1,0 +1,154 @@
+"""Weighted sums of hops, Σ c_k Â^k, and features propagated by them, as linear maps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from paddle_gnn import buffers
+from paddle_gnn.propagation.dense import DenseMap, LinearMap
+from paddle_gnn.propagation.reach import reach
+from paddle_gnn.propagation.sparse import SparseMap
+
+Features = DenseMap | SparseMap
+_LANES = 16
+_ROWS_AT_ONCE = 256
+
+
+def pagerank_coefficients(alpha: float, hops: int) -> list[float]:
+    """Those of ``hops`` steps of Z ← (1 - alpha) Â Z + alpha X, from Z = X."""
+    return [alpha * (1 - alpha) ** hop for hop in range(hops)] + [(1 - alpha) ** hops]
+
+
+class Diffusion:
+    """Rows ``targets`` of Σ_k ``coefficients[k]`` Â^k, on the columns ``sources``."""
+
+    def __init__(
+        self, matrix: SparseMap, coefficients: Sequence[float], targets: np.ndarray | None = None
+    ) -> None:
+        self.blocks = reach(matrix, targets, len(coefficients) - 1)
+        self.sources = self.blocks[0].sources if self.blocks else targets
+        self.shape = (
+            matrix.shape[0] if targets is None else len(targets),
+            matrix.shape[0] if self.sources is None else len(self.sources),
+        )
+        self._outermost, *self._coefficients = map(np.float32, reversed(coefficients))
+        # Where each block's targets stand among the outermost sources.
+        self._positions: list[np.ndarray | slice] = []
+        position = None
+        for block in self.blocks:
+            position = block.own if position is None else position[block.own]
+            self._positions.append(slice(None) if position is None else position)
+
+    @property
+    def num_entries(self) -> int:
+        return sum(block.matrix.num_entries + block.matrix.shape[0] for block in self.blocks)
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        total = x if self._outermost == 1 and self.blocks else self._outermost * x
+        for block, coefficient, position in zip(self.blocks, self._coefficients, self._positions):
+            total = block.matrix.multiply(total)
+            if coefficient:
+                total += coefficient * x[position]
+        return total
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        # Horner's rule again: a hop's share joins before the next block widens the rows.
+        hop, shares = x, None
+        steps = zip(self.blocks, self._coefficients, self._positions)
+        for block, coefficient, position in reversed(list(steps)):
+            if coefficient:
+                if shares is None:
+                    shares = np.zeros((self.shape[1], x.shape[1]), np.float32)
+                shares[position] += coefficient * hop
+            hop = block.matrix.multiply_transposed(hop)
+        if self._outermost != 1 or not self.blocks:
+            hop = self._outermost * hop
+        return hop if shares is None else hop + shares
+
+
+class Propagated:
+    """Rows ``targets`` of [Σ_k c_k Â^k X for each mix c], side by side, not yet multiplied out."""
+
+    def __init__(
+        self,
+        matrix: SparseMap,
+        features: Features,
+        mixes: Sequence[Sequence[float]],
+        targets: np.ndarray | None = None,
+    ) -> None:
+        diffusions = [Diffusion(matrix, mix, targets) for mix in mixes]
+        self.parts = [(each, features.take_rows(each.sources)) for each in diffusions]
+        self.shape = (diffusions[0].shape[0], len(mixes) * features.shape[1])
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        width = x.shape[1]
+        if width % _LANES > _LANES // 2 and self.shape[0] > 100_000:
+            x = np.pad(x, [(0, 0), (0, -width % _LANES)])  # whole cache lines for each row
+        products = (
+            diffusion.multiply(features.multiply(weight))
+            for (diffusion, features), weight in zip(self.parts, np.split(x, len(self.parts)))
+        )
+        total = next(products)
+        for product in products:
+            total += product
+        return total[:, :width]
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        parts = [
+            features.multiply_transposed(diffusion.multiply_transposed(x))
+            for diffusion, features in self.parts
+        ]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+    def rows(self, positions: np.ndarray) -> np.ndarray:
+        """Some rows as a dense array. The cost grows with their number, not with the columns."""
+        out = buffers.empty(len(positions), self.shape[1])
+        for start in range(0, len(positions), _ROWS_AT_ONCE):
+            chosen = positions[start : start + _ROWS_AT_ONCE]
+            selector = np.zeros((self.shape[0], len(chosen)), np.float32)
+            selector[chosen, np.arange(len(chosen))] = 1
+            out[start : start + len(chosen)] = self.multiply_transposed(selector).T
+        return out
+
+    def to_array(self) -> np.ndarray:
+        by_rows, by_columns = self._costs_of_array()
+        if by_rows < by_columns:
+            return self.rows(np.arange(self.shape[0]))
+        parts = [diffusion.multiply(features.to_array()) for diffusion, features in self.parts]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def cheapest(self, width: int, products: int) -> LinearMap:
+        """The form in which ``products`` products with ``width`` columns cost least."""
+        dense = min(self._costs_of_array()) + products * _dense_cost(self.shape, width)
+        if dense <= products * self._cost_of_product(width):
+            return DenseMap(self.to_array())
+        if products > 1:
+            self.parts = [(diffusion, features.for_reuse()) for diffusion, features in self.parts]
+        return self
+
+    # Costs count operations on a vector of lanes.
+    def _cost_of_product(self, width: int) -> float:
+        cost = 0.0
+        for diffusion, features in self.parts:
+            cost += _sparse_cost(diffusion.num_entries, width)
+            if isinstance(features, SparseMap):
+                cost += _sparse_cost(features.num_entries, width)
+            else:
+                cost += _dense_cost(features.shape, width)
+        return cost
+
+    def _costs_of_array(self) -> tuple[float, float]:
+        by_columns = sum(
+            _sparse_cost(diffusion.num_entries, features.shape[1])
+            + isinstance(features, SparseMap) * features.shape[0] * features.shape[1] / 2
+            for diffusion, features in self.parts
+        )
+        return self._cost_of_product(self.shape[0]), by_columns
+
+
+def _sparse_cost(entries: int, width: int) -> float:
+    return 3000 + entries * (1 + -(-width // _LANES))
+
+
+def _dense_cost(shape: tuple[int, int], width: int) -> float:
+    return shape[0] * shape[1] * max(width / _LANES, 1) / 3

@@ -1,0 +1,84 @@
+"""The Numba CSR product. `SparseMap` checks its arguments and spreads it over threads."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+
+from paddle_gnn.propagation.simd import add_scaled, prefetch, store_scaled, zeros
+
+_EDGES_AHEAD = 24
+_CACHE_BYTES = 1 << 20
+_OFFSETS, _INDICES, _FLOATS = (
+    types.Array(dtype, 1, "C", readonly=True) for dtype in (types.int64, types.int32, types.float32)
+)
+
+
+@njit
+def _multiply_columns(zero: Any, first_column: int, used: int, job: Any) -> None:
+    indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop = job
+    x_base, x_stride = np.int64(x.ctypes.data) + 4 * first_column, x.strides[0]
+    out_base, out_stride = np.int64(out.ctypes.data) + 4 * first_column, out.strides[0]
+    scale_base = np.int64(column_scale.ctypes.data)
+    one = np.float32(1)
+    # The CPU cannot guess the next source, so ask for it early unless x is in cache anyway.
+    prefetch_until = len(indices) - _EDGES_AHEAD if len(x) * x_stride > _CACHE_BYTES else 0
+    for row in range(start, stop):
+        total = zero
+        for entry in range(indptr[row], indptr[row + 1]):
+            position = np.uint64(entry)  # unsigned, so that Numba adds no wrap-around check
+            if entry < prefetch_until:
+                coming = indices[position + np.uint64(_EDGES_AHEAD)]
+                address = x_base + coming * x_stride
+                for line in range(address & -64, address + 4 * used, 64):
+                    prefetch(line)
+                if len(column_scale):
+                    prefetch(scale_base + 4 * coming)
+            source = indices[position]
+            weight = values[position] if len(values) else one
+            if len(column_scale):
+                weight *= column_scale[np.uint64(source)]
+            total = add_scaled(total, weight, x_base + source * x_stride, used)
+        if diagonal >= 0:
+            own = row + diagonal
+            weight = column_scale[own] if len(column_scale) else one
+            total = add_scaled(total, weight, x_base + own * x_stride, used)
+        scale = row_scale[row] if len(row_scale) else one
+        store_scaled(total, scale, out_base + row * out_stride, used)
+
+
+@njit(
+    types.void(
+        _OFFSETS,
+        _INDICES,
+        *[_FLOATS] * 3,
+        types.int64,
+        types.Array(types.float32, 2, "A", readonly=True),
+        types.Array(types.float32, 2, "A"),
+        *[types.int64] * 2,
+    ),
+    nogil=True,
+    cache=True,
+)
+def multiply_rows(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    row_scale: np.ndarray,
+    column_scale: np.ndarray,
+    diagonal: int,
+    x: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Rows ``start:stop`` of a `SparseMap` times ``x``. An empty array stands for ones."""
+    job = (indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop)
+    for column in range(0, x.shape[1], 128):
+        used = min(x.shape[1] - column, 128)
+        if used <= 16:
+            _multiply_columns(zeros(16), column, used, job)
+        elif used <= 64:
+            _multiply_columns(zeros(64), column, used, job)
+        else:
+            _multiply_columns(zeros(128), column, used, job)

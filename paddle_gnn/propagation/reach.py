@@ -1,0 +1,52 @@
+"""Only the nodes within reach: the pieces of Â that some target rows depend on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from paddle_gnn.propagation.sparse import SparseMap
+
+# Past this share of the nodes, renumbering and copying cost more than they save.
+_NEARLY_ALL = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One hop: ``matrix`` takes a row for each of ``sources`` and gives one for each target.
+
+    ``own`` is each target's position among the sources. None stands for all nodes, in order.
+    """
+
+    matrix: SparseMap
+    sources: np.ndarray | None = None
+    own: np.ndarray | None = None
+
+
+def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
+    """Drop the columns that ``rows``, which hold their self-loops, do not use."""
+    used = np.zeros(rows.num_columns, bool)
+    used[rows.indices] = True
+    sources = np.flatnonzero(used)
+    if len(sources) > _NEARLY_ALL * rows.num_columns:
+        return Block(rows, None, targets)
+    position = np.empty(rows.num_columns, np.int32)
+    position[sources] = np.arange(len(sources), dtype=np.int32)
+    matrix = replace(
+        rows,
+        indices=position.take(rows.indices),
+        num_columns=len(sources),
+        column_scale=None if rows.column_scale is None else rows.column_scale[sources],
+    )
+    return Block(matrix, sources, position[targets])
+
+
+def reach(matrix: SparseMap, targets: np.ndarray | None, hops: int) -> list[Block]:
+    """The blocks whose product is rows ``targets`` of ``matrix ** hops``, outermost first."""
+    blocks = []
+    for _ in range(hops):
+        block = (
+            Block(matrix) if targets is None else compact_block(matrix.take_rows(targets), targets)
+        )
+        blocks.append(block)
+        targets = block.sources
+    return blocks[::-1]

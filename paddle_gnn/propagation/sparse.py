@@ -1,0 +1,205 @@
+"""The one sparse product: for Â, for blocks of it, and for sparse features."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn import buffers
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.threads import even_bounds, run_blocks
+
+_ONES = np.empty(0, np.float32)
+# SciPy is done with this many multiplications long before Numba is even imported.
+_SCIPY_WORK = 6_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SparseMap:
+    """``diag(row_scale) (CSR + diagonal) diag(column_scale)``, with the scales kept as vectors.
+
+    ``indptr`` is int64, ``indices`` int32 and the rest float32, where None stands for ones.
+    With ``diagonal`` at 0 or more, row ``r`` also has a 1 in column ``r + diagonal``: its
+    self-loop. ``reused`` says that many products will follow, so that even small ones are worth
+    loading the kernel for.
+    """
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray | None
+    num_columns: int
+    row_scale: np.ndarray | None = None
+    column_scale: np.ndarray | None = None
+    diagonal: int = -1
+    symmetric: bool = False
+    reused: bool = False
+    _transposition: list[Any] = field(default_factory=list, init=False, repr=False)
+
+    @classmethod
+    def from_scipy(cls, matrix: sp.csr_array, row_scale: np.ndarray | None = None) -> "SparseMap":
+        return cls(
+            matrix.indptr.astype(np.int64, copy=False),
+            np.ascontiguousarray(matrix.indices, np.int32),
+            np.ascontiguousarray(matrix.data, np.float32),
+            matrix.shape[1],
+            row_scale,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indptr) - 1, self.num_columns
+
+    @property
+    def num_entries(self) -> int:
+        return int(self.indptr[-1] - self.indptr[0])
+
+    def multiply(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """This matrix times ``x``. ``x`` and ``out`` may be column slices of wider arrays."""
+        shape = (len(self.indptr) - 1, x.shape[1])
+        if len(x) != self.num_columns or (out is not None and out.shape != shape):
+            raise ValueError(f"Cannot multiply shapes {self.shape} and {x.shape}.")
+        if x.dtype != np.float32 or x.strides[1] != 4:
+            x = np.ascontiguousarray(x, np.float32)
+        if out is None and self._suits_scipy(x):
+            return self.to_scipy() @ x
+        from paddle_gnn.propagation.kernels import multiply_rows
+
+        result = buffers.empty(*shape) if out is None else out
+        arguments = (*self._kernel_arguments, x, result)
+        blocks = len(even_bounds(shape[0], (self.num_entries + shape[0]) * (x.shape[1] + 32) / 2))
+        if blocks == 2:
+            multiply_rows(*arguments, 0, shape[0])
+        else:
+            cuts = np.linspace(self.indptr[0], self.indptr[-1], blocks, dtype=np.int64)[1:-1]
+            bounds = [0, *self.indptr.searchsorted(cuts).tolist(), shape[0]]
+            run_blocks(lambda start, stop: multiply_rows(*arguments, start, stop), bounds)
+        return result
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        if self.symmetric:
+            return self.multiply(x)
+        return self.to_scipy().T @ x if self._suits_scipy(x) else self._transposed.multiply(x)
+
+    def _suits_scipy(self, x: np.ndarray) -> bool:
+        return not self.reused and len(self.indices) * (x.shape[1] + 8) < _SCIPY_WORK
+
+    @cached_property
+    def _kernel_arguments(self) -> tuple[Any, ...]:
+        factors = (self.values, self.row_scale, self.column_scale)
+        return (
+            self.indptr,
+            self.indices,
+            *(_ONES if factor is None else factor for factor in factors),
+            self.diagonal,
+        )
+
+    @cached_property
+    def _transposed(self) -> "SparseMap":
+        if self.diagonal >= 0 and self.shape[0] != self.num_columns:
+            return self.take_rows(np.arange(self.shape[0]))._transposed
+        if not self._transposition:
+            # Transposing the entries' positions lets other values share the work.
+            by_column = self._as_csr(np.arange(len(self.indices))).tocsc()
+            self._transposition[:] = (
+                by_column.indptr.astype(np.int64),
+                by_column.indices.astype(np.int32, copy=False),
+                by_column.data,
+            )
+        indptr, indices, order = self._transposition
+        values = None if self.values is None else self.values.take(order)
+        scales = (self.column_scale, self.row_scale)
+        return SparseMap(
+            indptr, indices, values, self.shape[0], *scales, self.diagonal, reused=True
+        )
+
+    def for_reuse(self) -> "SparseMap":
+        return self if self.reused else replace(self, reused=True)
+
+    def with_values(self, values: np.ndarray) -> "SparseMap":
+        """The same pattern with other values, sharing the pattern's transposition."""
+        changed = replace(self, values=values, symmetric=False)
+        object.__setattr__(changed, "_transposition", self._transposition)
+        return changed
+
+    def take_rows(self, rows: np.ndarray | None) -> "SparseMap":
+        """These rows, with any self-loops written out as entries."""
+        if rows is None:
+            return self
+        starts = self.indptr[rows]
+        loops = self.diagonal >= 0
+        counts = self.indptr[rows + 1] - starts + loops
+        indptr = np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(counts, out=indptr[1:])
+        indices = np.empty(indptr[-1], np.int32)
+        values = None if self.values is None else np.empty(indptr[-1], np.float32)
+
+        def copy(start: int, stop: int) -> None:
+            shifts = np.repeat(starts[start:stop] - indptr[start:stop], counts[start:stop])
+            shifts += np.arange(indptr[start], indptr[stop])
+            for old, new in ((self.indices, indices), (self.values, values)):
+                if old is not None and new is not None:
+                    old.take(shifts, out=new[indptr[start] : indptr[stop]], mode="clip")
+
+        if len(self.indices):
+            run_blocks(copy, even_bounds(len(rows), 20 * len(indices)))
+        if loops:
+            indices[indptr[1:] - 1] = rows + self.diagonal
+            if values is not None:
+                values[indptr[1:] - 1] = 1
+        row_scale = None if self.row_scale is None else self.row_scale[rows]
+        scales = (row_scale, self.column_scale)
+        return SparseMap(indptr, indices, values, self.num_columns, *scales, reused=self.reused)
+
+    def _as_csr(self, values: np.ndarray) -> sp.csr_array:
+        # With 64-bit offsets SciPy would copy the indices to match.
+        indptr = self.indptr.astype(np.int32) if len(values) < 2**31 else self.indptr
+        return sp.csr_array((values, self.indices, indptr), shape=self.shape)
+
+    def to_scipy(self) -> sp.csr_array:
+        """The matrix with every factor multiplied in. Do not change it."""
+        return self._explicit
+
+    @cached_property
+    def _explicit(self) -> sp.csr_array:
+        if self.diagonal >= 0:
+            return self.take_rows(np.arange(self.shape[0]))._explicit
+        values = np.ones(len(self.indices), np.float32) if self.values is None else self.values
+        if self.column_scale is not None:
+            values = values * self.column_scale.take(self.indices)
+        if self.row_scale is not None:
+            values = values * np.repeat(self.row_scale, np.diff(self.indptr))
+        return self._as_csr(values)
+
+    def to_array(self) -> np.ndarray:
+        return self.to_scipy().toarray()
+
+
+def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The sum of each row's stored values."""
+    sums = np.zeros(len(indptr) - 1, values.dtype)
+    filled = indptr[1:] > indptr[:-1]
+    sums[filled] = np.add.reduceat(values[: indptr[-1]], indptr[:-1][filled])
+    return sums
+
+
+def degree_scale(indptr: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """D̃^-1/2, where a node's degree is the weight that it receives, its self-loop included."""
+    degrees = np.diff(indptr) if weights is None else row_sums(indptr, weights)
+    return (1 / np.sqrt(degrees + 1.0)).astype(np.float32)
+
+
+def propagation_matrix(adjacency: Adjacency, normalize: bool = True) -> SparseMap:
+    """Â = D̃^-1/2 (A + I) D̃^-1/2, or plain A + I. It shares the adjacency's arrays."""
+    scale = degree_scale(adjacency.indptr, adjacency.weights) if normalize else None
+    return SparseMap(
+        adjacency.indptr,
+        adjacency.indices,
+        adjacency.weights,
+        adjacency.num_nodes,
+        scale,
+        scale,
+        diagonal=0,
+        symmetric=not adjacency.directed,
+    )

@@ -1,0 +1,150 @@
+"""The one training loop. It knows batches and a network, and never which model it serves."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paddle_gnn.backend import as_array, as_tensor, paddle
+from paddle_gnn.buffers import reusing_buffers
+from paddle_gnn.errors import InputError
+from paddle_gnn.losses import Targets, decide
+from paddle_gnn.metrics import accuracy
+from paddle_gnn.nn.layers import Network
+from paddle_gnn.progress import progress_bar
+
+History = dict[str, list[float]]
+
+
+class Batch(NamedTuple):
+    inputs: Any
+    targets: Targets
+
+
+Batches = Callable[[], Iterable[Batch]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to optimise. ``l2`` is the strength of ``l2 / 2 * |W|^2`` beside the mean loss.
+
+    AdamW has no such term. But where its ``epsilon`` outweighs the gradients, as it does near
+    the optimum, it settles where a term of strength ``epsilon * weight_decay`` would. So it is
+    given ``weight_decay = l2 / epsilon``.
+    """
+
+    optimizer: str
+    epochs: int
+    lr: float
+    l2: float
+    patience: int | None = None
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+    anneal: bool = False
+
+
+def train(
+    network: Network,
+    recipe: Recipe,
+    batches: Batches,
+    watched: dict[str, Batches],
+    progress: bool | None = False,
+    interrupt: Callable[[], None] | None = None,
+) -> tuple[int, History]:
+    """Train ``network``; return the number of epochs run, and the curves of ``watched``.
+
+    Each watched part is measured without dropout after every epoch. With ``recipe.patience``
+    and a watched ``val``, training stops early and the best weights come back. ``interrupt`` is
+    called before each step, and may raise.
+    """
+    optimizer = _make_optimizer(network, recipe)
+    history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
+    best_loss, best_epoch, best_weights = math.inf, 0, None
+    epoch = 0
+    network.train()
+    with reusing_buffers(), progress_bar(recipe.epochs, "training", "epoch", progress) as bar:
+        while epoch < recipe.epochs:
+            if recipe.anneal:
+                optimizer.set_lr(recipe.lr * min(1.0, 2 * (1 - epoch / recipe.epochs)))
+            for batch in batches():
+                if interrupt is not None:
+                    interrupt()
+                _step(network, optimizer, recipe, batch)
+            epoch += 1
+            bar.update()
+            for part, part_batches in watched.items():
+                for kind, value in zip(("loss", "accuracy"), _measure(network, part_batches)):
+                    history[f"{part}_{kind}"].append(value)
+            if recipe.patience is not None and "val" in watched:
+                if history["val_loss"][-1] < best_loss:
+                    best_loss, best_epoch = history["val_loss"][-1], epoch
+                    best_weights = network.weights()
+                elif epoch - best_epoch >= recipe.patience:
+                    break
+    network.eval()
+    optimizer.clear_grad(False)
+    if best_weights is not None:
+        network.set_weights(best_weights)
+    return epoch, history
+
+
+def _make_optimizer(network: Network, recipe: Recipe) -> Any:
+    parameters = network.parameters()
+    if recipe.optimizer == "lbfgs":
+        # Each step is one iteration, with up to 20 evaluations in its line search.
+        return paddle.optimizer.LBFGS(
+            recipe.lr, 1, 20, history_size=10, line_search_fn="strong_wolfe", parameters=parameters
+        )
+    moments = (recipe.lr, recipe.beta1, recipe.beta2, recipe.epsilon, parameters)
+    if recipe.optimizer == "adamw":
+        decayed = {weight.name for weight in network.matrices}
+        decay = recipe.l2 / recipe.epsilon
+        return paddle.optimizer.AdamW(*moments, decay, apply_decay_param_fun=decayed.__contains__)
+    return paddle.optimizer.Adam(*moments)
+
+
+def _step(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> None:
+    backward = partial(_backward, network, optimizer, recipe, batch)
+    if recipe.optimizer == "lbfgs":
+        optimizer.step(lambda: paddle.to_tensor(backward() + _l2_term(network, recipe)))
+    elif math.isfinite(backward()):
+        optimizer.step()
+    else:
+        raise InputError(
+            "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
+        )
+
+
+def _backward(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> float:
+    optimizer.clear_grad(False)
+    logits = network(batch.inputs)
+    loss, gradient = batch.targets.loss(as_array(logits))
+    logits.backward(as_tensor(gradient))
+    if recipe.optimizer != "adamw" and recipe.l2:
+        with paddle.no_grad():
+            for weight in network.matrices:
+                weight.grad.add_(weight.scale(recipe.l2))
+    return loss
+
+
+def _l2_term(network: Network, recipe: Recipe) -> float:
+    squares = (np.square(as_array(weight), dtype=float).sum() for weight in network.matrices)
+    return recipe.l2 / 2 * float(sum(squares))
+
+
+def _measure(network: Network, batches: Batches) -> tuple[float, float]:
+    """Loss and accuracy, averaged over the batches by their sizes."""
+    network.eval()
+    totals, nodes = np.zeros(2), 0
+    with paddle.no_grad():
+        for inputs, targets in batches():
+            logits, labels = as_array(network(inputs)), targets.labels
+            right = accuracy(labels, decide(logits, labels.ndim == 2))
+            totals += len(labels) * np.array([targets.loss(logits)[0], right])
+            nodes += len(labels)
+    network.train()
+    return totals[0].item() / nodes, totals[1].item() / nodes
