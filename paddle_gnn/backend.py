@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -72,11 +73,14 @@ def as_tensor(array: np.ndarray) -> Tensor:
     """A tensor on the current device. On the CPU it shares the array's memory."""
     if on_gpu() or not array.flags.writeable or not array.size:
         return paddle.to_tensor(array)
-    return paddle.Tensor(value=np.ascontiguousarray(array), place=_CPU, zero_copy=True)
+    # The public constructors take several times as long, which shows on a small graph.
+    tensor = paddle._C_ops.full([1], 0.0, paddle.float32, _CPU)
+    tensor.get_tensor().set(np.ascontiguousarray(array), _CPU, True)
+    return tensor
 
 
 def as_array(tensor: Tensor) -> np.ndarray:
     """The tensor's values, to read only. A large CPU tensor is not copied."""
-    if tensor.size < 10_000 or not tensor.place.is_cpu_place():
+    if math.prod(tensor.shape) < 10_000 or on_gpu():
         return tensor.numpy()
     return np.from_dlpack(tensor.detach())

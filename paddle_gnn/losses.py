@@ -100,6 +100,15 @@ class Targets:
         return float((weights * losses).sum())
 
 
+def prior_logits(targets: Targets, num_classes: int) -> np.ndarray:
+    """The best answer that ignores the inputs. Starting there saves the epochs to find it."""
+    labels, weights = targets.labels, targets.class_weights
+    members = labels.sum(axis=0) if labels.ndim == 2 else np.bincount(labels, minlength=num_classes)
+    weighted = (members if weights is None else members * weights) + 0.5
+    others = len(labels) - members + 0.5 if labels.ndim == 2 else weighted.mean()
+    return np.log(weighted / others).astype(np.float32)
+
+
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.minimum(-logits, 80)))
 

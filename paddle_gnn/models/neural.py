@@ -14,7 +14,7 @@ from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.footprint import network_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import Targets, balanced_weights
+from paddle_gnn.losses import Targets, balanced_weights, prior_logits
 from paddle_gnn.memory import require_memory
 from paddle_gnn.models.classifier import Classifier
 from paddle_gnn.models.context import Context
@@ -108,6 +108,8 @@ class NeuralModel(Classifier):
         with on_device(self.device):
             with self._timed("prepare"):
                 self.network = self.build(np.random.default_rng(self.seed))
+                prior = prior_logits(self.targets(job, job.split.train), len(self.classes))
+                self.network.output_bias().set_value(prior)
                 batches = self.batches(job, self._watched_parts(job))
             with self._timed("train"):
                 watched = {part: batches[part] for part in self._watched_parts(job)}

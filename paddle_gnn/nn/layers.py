@@ -36,6 +36,9 @@ class Network(paddle.nn.Layer):
         """The parameters that decay: all but the biases."""
         return [parameter for parameter in self.parameters() if parameter.ndim == 2]
 
+    def output_bias(self) -> Tensor:
+        return [parameter for parameter in self.parameters() if parameter.ndim == 1][-1]
+
     def activation(self) -> Activation:
         if self.training and self.dropout:
             return Activation(self.dropout, int(self.rng.integers(2**32)))
