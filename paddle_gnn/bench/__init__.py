@@ -1,0 +1,1 @@
+"""Timing this package beside PyTorch, PyG, DGL and stock PGL."""

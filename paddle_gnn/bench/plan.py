@@ -1,0 +1,69 @@
+"""What is compared: the sides, the views, and the settings that each side gets in each."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+Settings = dict[str, Any]
+
+MODELS = ("sgc", "gcn")
+SIDES = {
+    "ours": "paddle_gnn",
+    "torch": "tuned PyTorch",
+    "pyg": "PyG",
+    "dgl": "DGL",
+    "pgl": "stock PGL",
+}
+VIEWS = {
+    "own": "each side's own recipe",
+    "equal": "equal work: the same model and epochs",
+    "recipe": "PyTorch with our recipe",
+    "convergence": "epochs to come within 0.5 points of the final validation accuracy",
+}
+# From Wu et al. 2019, and Kipf and Welling 2017.
+PAPERS: dict[str, Settings] = {
+    "sgc": {"hops": 2, "epochs": 100, "lr": 0.2, "weight_decay": 2e-5},
+    "gcn": {
+        "hidden": 16,
+        "layers": 2,
+        "epochs": 200,
+        "dropout": 0.5,
+        "lr": 0.01,
+        "weight_decay": 5e-4,
+    },
+}
+_SGC_DECAYS = (0.0, 1e-6, 5e-6, 2e-5, 5e-5, 1e-3, 1e-2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``given`` has the user's settings for each model; they hold for every side in every view."""
+
+    models: tuple[str, ...] = MODELS
+    sides: tuple[str, ...] = tuple(SIDES)
+    views: tuple[str, ...] = tuple(VIEWS)
+    repeats: int = 5
+    threads: int = 1
+    peer_python: str = sys.executable
+    given: dict[str, Settings] = field(default_factory=dict)
+
+    def python_of(self, side: str) -> str:
+        return sys.executable if side in ("ours", "pgl") else self.peer_python
+
+    def own_settings(self, model: str) -> Settings:
+        return self.given.get(model, {})
+
+    def equal_settings(self, model: str) -> Settings:
+        """Ours, for the work that the peers do. SGC keeps our optimiser, at their epochs."""
+        paper = PAPERS[model] | self.own_settings(model)
+        return {name: paper[name] for name in ("hops", "epochs")} if model == "sgc" else paper
+
+    def peer_candidates(self, model: str, non_negative: bool) -> list[Settings]:
+        """The paper's settings first, then what its authors would tune on another graph."""
+        paper = PAPERS[model] | self.own_settings(model)
+        others = _SGC_DECAYS if model == "sgc" else ()
+        return [
+            paper | {"normalize_rows": normalize, "weight_decay": decay}
+            for normalize in ((True, False) if non_negative else (False,))
+            for decay in dict.fromkeys((paper["weight_decay"], *others))
+        ]

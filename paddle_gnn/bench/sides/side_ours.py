@@ -1,0 +1,35 @@
+"""paddle_gnn, through its public interface."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from harness import Run, serve, sparse_if_faster
+
+import paddle_gnn as pg
+
+
+def convert(data: Any) -> None:
+    data.features = sparse_if_faster(data.features)
+
+
+def classify(model_class: Any, data: Any, run: Run) -> np.ndarray:
+    graph = pg.Graph.from_arrays(
+        data.edges, data.features, data.labels, train=data.train, val=data.val, test=data.test
+    )
+    run.finished("build")
+    model = model_class(**run.settings, seed=run.seed)
+    model.fit(graph, history=run.val_curve is not None, progress=False)
+    predicted = model.predict(graph)
+    run.finished("predict")
+    for phase in ("prepare", "train"):  # what is left over counts as predicting
+        run.phases[phase] = model.seconds[phase]
+        run.phases["predict"] -= model.seconds[phase]
+    run.settings = model.settings | vars(model.recipe)
+    run.val_curve = model.history.get("val_accuracy")
+    return predicted
+
+
+if __name__ == "__main__":
+    jobs: Any = {"sgc": partial(classify, pg.SGC), "gcn": partial(classify, pg.GCN)}
+    serve(pg.__version__, convert, jobs)

@@ -1,0 +1,163 @@
+"""Plain PyTorch written with care.
+
+CSR products with their transposes made once, sparse features, each product on its narrower side,
+constants and rows that do not train kept out of the loop, and fused Adam.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from harness import Run, layer_widths, serve, sparse_if_faster
+from torch import Tensor
+from torch_common import adam, csr, from_scipy, scaled_features, to_scipy, to_tensors, train
+
+
+def convert(data: Any) -> None:
+    data.features = sparse_if_faster(data.features)
+    to_tensors(data)
+
+
+def normalised_adjacency(data: Any) -> Tensor:
+    """One sort of packed keys by NumPy, which is faster than coalescing or going through SciPy."""
+    source, target = data.edges.numpy().T
+    nodes = np.arange(data.num_nodes + 1) << 32
+    loops = nodes[:-1] | np.arange(data.num_nodes)
+    keys = np.concatenate([source << 32 | target, target << 32 | source, loops])
+    keys.sort()
+    indptr, indices = np.searchsorted(keys, nodes), torch.from_numpy(keys).int()
+    del keys
+    degrees = np.diff(indptr)
+    scale = torch.from_numpy(degrees).float().rsqrt()
+    values = scale.index_select(0, indices).mul_(torch.from_numpy(scale.numpy().repeat(degrees)))
+    return csr(indptr, indices, values, (data.num_nodes, data.num_nodes))
+
+
+def times(matrix: Tensor, x: Tensor) -> Tensor:
+    """``matrix @ x``, without the zero fill and copy that ``@`` adds for a CSR matrix."""
+    out = torch.empty(matrix.shape[0], x.shape[1])
+    return torch.addmm(out, matrix, x.contiguous(), beta=0, out=out)
+
+
+def transposed(matrix: Tensor) -> Tensor:
+    return from_scipy(to_scipy(matrix).T.tocsr()) if matrix.is_sparse_csr else matrix.T
+
+
+def rows_of(matrix: Tensor, rows: Tensor) -> Tensor:
+    return from_scipy(to_scipy(matrix)[rows.numpy()])
+
+
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, matrix: Tensor, transpose: Tensor, x: Tensor) -> Tensor:
+        context.transpose = transpose
+        return times(matrix, x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, times(context.transpose, gradient)
+
+
+def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
+    for _ in range(hops):
+        x = times(adjacency, x)
+    return x
+
+
+def training_rows(adjacency: Tensor, x: Tensor, data: Any, hops: int) -> Tensor:
+    """The training rows of A^K X, through whichever is narrower: those rows or the features."""
+    last_hop = rows_of(adjacency, data.train)
+    if len(data.train) >= data.num_features:
+        return times(last_hop, propagate(adjacency, x.to_dense(), hops - 1))
+    reach = propagate(adjacency, transposed(last_hop).to_dense(), hops - 1)
+    return times(transposed(x), reach).T.contiguous()
+
+
+def sgc(data: Any, run: Run) -> np.ndarray:
+    torch.manual_seed(run.seed)
+    hops, adjacency = run.settings["hops"], normalised_adjacency(data)
+    run.finished("build")
+    x = scaled_features(data, run)
+    rows = training_rows(adjacency, x, data, hops)
+    linear = torch.nn.Linear(data.num_features, data.num_classes)
+
+    def all_logits() -> Tensor:
+        return propagate(adjacency, times(x, linear.weight.T), hops).add_(linear.bias)
+
+    return train(lambda: linear(rows), adam(linear.parameters(), run), data, run, all_logits)
+
+
+def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
+    """Centred and scaled inputs, zero weights, and AdamW as paddle_gnn has just set it."""
+    recipe, adjacency = run.settings, normalised_adjacency(data)
+    run.finished("build")
+    x = scaled_features(data, run)
+    rows = training_rows(adjacency, x, data, recipe["hops"])
+    mean = rows.mean(0)
+    scale = rows.sub_(mean).norm() / len(rows) ** 0.5
+    rows /= scale
+    weight = torch.zeros(data.num_classes, data.num_features, requires_grad=True)
+    bias = torch.zeros(data.num_classes, requires_grad=True)
+    optimiser = torch.optim.AdamW(
+        [{"params": weight, "weight_decay": recipe["l2"] / recipe["epsilon"]}, {"params": bias}],
+        recipe["lr"],
+        (recipe["beta1"], recipe["beta2"]),
+        recipe["epsilon"],
+        weight_decay=0,
+        fused=True,
+    )
+    if recipe["anneal"]:
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda epoch: min(1.0, 2 * (1 - epoch / recipe["epochs"]))
+        )
+        optimiser.register_step_post_hook(lambda *_: schedule.step())
+
+    def all_logits() -> Tensor:
+        folded = weight.T / scale
+        return propagate(adjacency, times(x, folded), recipe["hops"]).add_(bias - mean @ folded)
+
+    return train(lambda: torch.addmm(bias, rows, weight.T), optimiser, data, run, all_logits)
+
+
+def gcn(data: Any, run: Run) -> np.ndarray:
+    torch.manual_seed(run.seed)
+    adjacency = normalised_adjacency(data)
+    run.finished("build")
+    x, widths = scaled_features(data, run), layer_widths(data, run.settings)
+    weights = [torch.nn.init.xavier_uniform_(torch.empty(w, requires_grad=True)) for w in widths]
+    biases = [torch.zeros(width, requires_grad=True) for _, width in widths]
+    # For dense features the first aggregation is a constant.
+    first = (x, transposed(x)) if x.is_sparse_csr else times(adjacency, x)
+    last_hop = rows_of(adjacency, data.train)
+
+    def aggregator(matrix: Tensor, transpose: Tensor) -> Callable[[Tensor], Tensor]:
+        return lambda h: Product.apply(matrix, transpose, h)
+
+    to_all = aggregator(adjacency, adjacency)
+    to_training_rows = aggregator(last_hop, transposed(last_hop))
+
+    def logits(training: bool) -> Tensor:
+        if x.is_sparse_csr:
+            h = to_all(Product.apply(*first, weights[0])) + biases[0]
+        else:
+            h = torch.addmm(biases[0], first, weights[0])
+        for weight, bias in zip(weights[1:], biases[1:]):
+            h = torch.nn.functional.dropout(h.relu_(), run.settings["dropout"], training)
+            aggregate = to_training_rows if training and weight is weights[-1] else to_all
+            if weight.shape[0] > weight.shape[1]:
+                h = aggregate(h @ weight) + bias
+            else:
+                h = torch.addmm(bias, aggregate(h), weight)
+        return h
+
+    optimiser = adam(weights + biases, run)
+    return train(lambda: logits(True), optimiser, data, run, lambda: logits(False))
+
+
+if __name__ == "__main__":
+    serve(
+        torch.__version__,
+        convert,
+        {"sgc": sgc, "sgc_with_our_recipe": sgc_with_our_recipe, "gcn": gcn},
+    )

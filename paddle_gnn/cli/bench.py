@@ -1,0 +1,119 @@
+"""``paddle-gnn bench``."""
+
+import argparse
+import json
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, VIEWS, Plan
+from paddle_gnn.errors import InputError, notify
+from paddle_gnn.files import atomic_path
+
+# Each option, with the model and setting that it fixes.
+_WORK = {
+    "hops": ("sgc", "hops"),
+    "sgc_epochs": ("sgc", "epochs"),
+    "hidden": ("gcn", "hidden"),
+    "layers": ("gcn", "layers"),
+    "gcn_epochs": ("gcn", "epochs"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "graphs",
+        nargs="*",
+        default=["cora", "citeseer", "pubmed"],
+        metavar="DATA",
+        help="built-in names, files, folders, or the generated shapes arxiv and products "
+        "(default: cora citeseer pubmed)",
+    )
+    for name, choices in (("models", MODELS), ("sides", SIDES), ("views", VIEWS)):
+        meanings = [f"{k}: {v}" for k, v in choices.items()] if isinstance(choices, dict) else []
+        text = "; ".join([*meanings, "all by default"])
+        add(f"--{name}", nargs="+", choices=list(choices), default=list(choices), help=text)
+    add("--repeats", type=_count, default=5, metavar="N", help="timed runs of each (default: 5)")
+    add("--threads", type=_count, metavar="N", help="of every side (default: all cores)")
+    add(
+        "--peer-python",
+        default=sys.executable,
+        metavar="PYTHON",
+        help="the interpreter that has PyTorch, PyG and DGL (default: this one)",
+    )
+    for option, (model, setting) in _WORK.items():
+        text = (
+            f"{model.upper()}'s {setting} on every side (default: {PAPERS[model][setting]}, "
+            "or our own default under our own recipe)"
+        )
+        add(f"--{option.replace('_', '-')}", type=_count, metavar="N", help=text)
+    for part in ("train", "val"):
+        text = "a share, or nodes per class, for graphs without a split of their own"
+        add(f"--{part}-size", type=float, metavar="SIZE", help=text)
+    add("--out", type=Path, metavar="DIR", help="write bench.md, bench.json and bench.png here")
+    add("--json", action="store_true", help="print one JSON object in place of the tables")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> None:
+    from paddle_gnn.bench.graphs import open_graph
+    from paddle_gnn.bench.suite import run_suite
+    from paddle_gnn.bench.tables import format_report
+
+    plan = _plan(args)
+    # Every mistake should show before the first measurement.
+    sources = dict.fromkeys(args.graphs)
+    graphs = [(source, open_graph(source, args.train_size, args.val_size)) for source in sources]
+    if args.out:
+        args.out.mkdir(parents=True, exist_ok=True)
+    for report in run_suite(plan, graphs):
+        report["command"] = ["paddle-gnn", *args.argv]
+        if args.out:
+            _save(args.out / "bench.json", json.dumps(report, indent=1))
+            _save(args.out / "bench.md", format_report(report))
+    if args.out and report["results"]:
+        _save_chart(args.out / "bench.png", report)
+    print(json.dumps(report) if args.json else format_report(report))
+
+
+def _plan(args: argparse.Namespace) -> Plan:
+    from paddle_gnn.threads import thread_count
+
+    if not shutil.which(args.peer_python):
+        raise InputError(
+            f"--peer-python {args.peer_python} is not a program. Give a Python's path."
+        )
+    if args.layers == 1:
+        raise InputError("--layers is 1; a GCN here has 2 or more. SGC is the model with one.")
+    if "sgc" not in args.models and not {"own", "equal"} & set(args.views):
+        raise InputError("The views recipe and convergence are SGC's. Add sgc to --models.")
+    given: dict[str, dict[str, Any]] = {model: {} for model in MODELS}
+    for option, (model, setting) in _WORK.items():
+        if getattr(args, option) is not None:
+            given[model][setting] = getattr(args, option)
+    models, sides, views = (tuple(dict.fromkeys(x)) for x in (args.models, args.sides, args.views))
+    threads = args.threads or thread_count()
+    return Plan(models, sides, views, args.repeats, threads, args.peer_python, given)
+
+
+def _save(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text + "\n", "utf-8")
+
+
+def _save_chart(path: Path, report: dict[str, Any]) -> None:
+    if not find_spec("matplotlib"):
+        notify("no chart, because matplotlib is not installed")
+        return
+    from paddle_gnn.bench.chart import draw_chart
+
+    with atomic_path(path) as scratch:
+        draw_chart(report, scratch)
