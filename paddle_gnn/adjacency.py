@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.threads import even_bounds, run_blocks, thread_count
+from paddle_gnn.threads import even_bounds, run_blocks
 
 MAX_NODES = 2**31 - 1
 _CACHED_KEYS = 1 << 17
+_WORTH_COMPILING = 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,65 +66,48 @@ def edge_keys(edges: np.ndarray, directed: bool) -> np.ndarray:
 def rows_from_keys(
     keys: np.ndarray, weights: np.ndarray | None, first_row: int, stop_row: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """``indptr``, ``indices`` and weights of a range of rows. Reorders ``keys`` in place.
+    """`compress_rows` for `edge_keys`: the halves of a key are an int32 source and target."""
+    edges = keys.view(np.int32).reshape(-1, 2)
+    return compress_rows(edges, weights, first_row, stop_row - first_row, mirrored=False)
 
-    An edge that is given more than once keeps its largest weight.
+
+def compress_rows(
+    edges: np.ndarray, weights: np.ndarray | None, first_row: int, rows: int, mirrored: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """``indptr``, ``indices`` and weights of the ``rows`` from ``first_row``, which hold all targets.
+
+    ``mirrored`` adds each edge's reverse. Self-loops go, and a repeat keeps the largest weight.
     """
-    if weights is None:
-        _sort_in_threads(keys)
-    else:
-        order = np.argsort(keys)
-        keys, weights = keys[order], weights[order]
-    loops = int(np.searchsorted(keys, 0))
-    keys = keys[loops:]
-    bounds = even_bounds(len(keys), 0, _CACHED_KEYS)
-    is_first = np.ones(len(keys), bool)
+    if len(edges) > _WORTH_COMPILING:
+        from paddle_gnn import adjacency_kernels
 
-    def mark(start: int, stop: int) -> int:
-        second = max(start, 1)
-        if second < stop:
-            np.not_equal(keys[second:stop], keys[second - 1 : stop - 1], out=is_first[second:stop])
-        return int(np.count_nonzero(is_first[start:stop]))
-
-    ends = np.cumsum([0, *run_blocks(mark, bounds)])
-    offsets = dict(zip(bounds, ends))
-    indices = np.empty(ends[-1], np.int32)
-    indptr = np.full(stop_row - first_row + 1, ends[-1], np.int64)
-
-    def compact(start: int, stop: int) -> None:
-        kept = keys[start:stop][is_first[start:stop]]
-        indices[offsets[start] : offsets[stop]] = kept  # the cast keeps the low half
-        # A block fills in the rows that begin in it.
-        low = (keys[start - 1] >> 32) + 1 if start else first_row
-        high = (keys[stop - 1] >> 32) + 1
-        begins = np.searchsorted(kept, np.arange(low, high, dtype=np.int64) << 32)
-        indptr[low - first_row : high - first_row] = offsets[start] + begins
-
-    if len(keys):
-        run_blocks(compact, bounds)
+        return adjacency_kernels.compress_rows(edges, weights, first_row, rows, mirrored)
+    # NumPy sorts 16-bit keys by radix, several times as fast as wider ones.
+    sources, targets = edges.T.astype(np.min_scalar_type(edges.max(initial=0)))
+    if mirrored:
+        sources, targets = np.append(sources, targets), np.append(targets, sources)
+    order = np.lexsort((sources, targets))
+    sources, targets = sources.take(order), targets.take(order)
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = (sources[1:] != sources[:-1]) | (targets[1:] != targets[:-1])
+    kept = is_first & (sources != targets)
     if weights is not None:
-        weights = np.maximum.reduceat(weights[loops:], np.flatnonzero(is_first))
-    return indptr, indices, weights
-
-
-def _sort_in_threads(keys: np.ndarray) -> None:
-    bounds = [0, len(keys)]
-    while len(bounds) <= thread_count() and bounds[1] > _CACHED_KEYS:
-        run_blocks(lambda start, stop: keys[start:stop].partition((stop - start) // 2), bounds)
-        bounds = sorted(bounds + [(a + b) // 2 for a, b in zip(bounds, bounds[1:])])
-    run_blocks(lambda start, stop: keys[start:stop].sort(), bounds)
+        merged = np.maximum.reduceat(weights.take(order, mode="wrap"), np.flatnonzero(is_first))
+        weights = merged[kept[is_first]]
+    lengths = np.bincount(targets[kept].astype(np.int64) - first_row, minlength=rows)
+    return np.append(0, lengths.cumsum()), sources[kept].astype(np.int32), weights
 
 
 def build_adjacency(
     edges: np.ndarray, num_nodes: int, weights: np.ndarray | None = None, directed: bool = False
 ) -> tuple[Adjacency, int]:
     """The adjacency of checked ``edges`` [E, 2], and the number of self-loops left out."""
-    keys = edge_keys(edges, directed)
-    self_loops = int(np.count_nonzero(keys[: len(edges)] < 0))
-    if weights is not None and not directed:
-        weights = np.tile(weights, 2)
-    arrays = rows_from_keys(keys, weights, 0, num_nodes)
+    self_loops = run_blocks(
+        lambda start, stop: np.count_nonzero(edges[start:stop, 0] == edges[start:stop, 1]),
+        even_bounds(len(edges), 4 * len(edges)),
+    )
+    arrays = compress_rows(edges, weights, 0, num_nodes, mirrored=not directed)
     for array in arrays:
         if array is not None:
             array.flags.writeable = False
-    return Adjacency(*arrays, directed), self_loops
+    return Adjacency(*arrays, directed), int(sum(self_loops))

@@ -11,6 +11,10 @@ import numpy as np
 _WORTH_KEEPING = 1 << 17
 _spare: ContextVar[defaultdict[int, list[np.ndarray]] | None] = ContextVar("spare", default=None)
 
+# glibc hands a freed block back to the system, to be faulted in again page by page, unless it has
+# seen a larger one freed. This one is never touched, so it costs no memory.
+np.empty(30 << 20, np.uint8)
+
 
 def empty(rows: int, columns: int) -> np.ndarray:
     """Like ``np.empty``. Alignment saves a cache line on each gathered row of 16 k floats."""

@@ -37,6 +37,10 @@ def encode_labels(labels: Any, classes: Any = None) -> tuple[np.ndarray, np.ndar
     if values.dtype.kind == "f" and np.all(values % 1 == 0):
         values = values.astype(np.int64)  # whole numbers that NaN had made floats
     codes = np.full(len(labels), -1, np.int32)
+    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < 100_000:
+        used = np.bincount(values) > 0  # counting is far quicker than sorting
+        codes[known] = (used.cumsum() - 1)[values]
+        return codes, np.flatnonzero(used).astype(values.dtype)
     names = np.unique(values)
     codes[known] = np.searchsorted(names, values)
     return codes, names
