@@ -1,0 +1,93 @@
+"""The options with which every command names its graph."""
+
+import argparse
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from paddle_gnn.readers.options import CHOICES
+
+if TYPE_CHECKING:
+    from paddle_gnn.graph import Graph
+
+
+def _yes_or_no(text: str) -> bool:
+    if text not in ("yes", "no"):
+        raise argparse.ArgumentTypeError("choose yes or no")
+    return text == "yes"
+
+
+def _value(metavar: str, help: str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, **more}
+
+
+# Each is the keyword of `pg.load` with that name.
+_GROUPS: dict[str, dict[str, dict[str, Any]]] = {
+    "data": {
+        "nodes": _value("FILE", "a table with a row per node: id, label, features"),
+        "edges": _value("FILE", "a table with a row per edge: source, target, weight"),
+        "features": _value("FILE", "a table with ids, .npy, .npz, or JSON index lists"),
+        "directed": {"action": "store_true", "help": "send messages from source to target only"},
+        "unknown_nodes": {
+            "choices": CHOICES["unknown_nodes"],
+            "help": "what to do with an edge to an id that is not a node (default: error)",
+        },
+    },
+    "columns, where their names are not the usual ones": {
+        "id": _value("COL", "the nodes' ids"),
+        "label": _value("COL", "the classes; or several 0/1 columns, with commas; or none"),
+        "source": _value("COL", "where an edge starts"),
+        "target": _value("COL", "where an edge ends"),
+        "weight": _value("COL", "the edges' weights, or none"),
+        "feature_columns": _value("COLS", "use only these, such as age,word_*; or none"),
+        "drop_columns": _value("COLS", "leave these out"),
+        "text_columns": _value("COLS", "take these numbers as categories"),
+    },
+    "split": {
+        "split": _value("COL", "a column of train, val and test; or none"),
+        "split_index": _value("N", "which of several stored splits, from 0", type=int),
+        "train_size": _value("SIZE", "draw a split: a share, or nodes per class", type=float),
+        "val_size": _value("SIZE", "likewise (default: half of the rest)", type=float),
+        "split_seed": _value("N", "the seed of a drawn split (default: 0)", type=int),
+    },
+    "where a file leaves it unclear": {
+        "label_separator": _value("TEXT", "what parts several labels in one cell"),
+        "feature_rows": {
+            "choices": CHOICES["feature_rows"],
+            "help": "whether a matrix's rows follow the node table's order or the ids",
+        },
+        "header": _value("yes|no", "whether tables begin with column names", type=_yes_or_no),
+        "decimal": _value("MARK", "the decimal mark: . or ,"),
+        "encoding": _value("NAME", "such as utf-8, gbk or big5"),
+        "node_sheet": _value("NAME", "a workbook's sheet of nodes"),
+        "edge_sheet": _value("NAME", "a workbook's sheet of edges"),
+    },
+}
+
+
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", nargs="?", metavar="DATA", help="a built-in name such as cora, a file or a folder"
+    )
+    for title, options in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for name, settings in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", default=None, **settings)
+
+
+def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `pg.load` that the command line gives."""
+    given = {name: getattr(args, name) for options in _GROUPS.values() for name in options}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def load_graph(
+    args: argparse.Namespace,
+    default: str | None = None,
+    roles_hint: Mapping[str, Any] | None = None,
+) -> "Graph":
+    """The graph that the options name, or else ``default``. Its notes are printed."""
+    from paddle_gnn.loading import load
+
+    keywords = data_keywords(args)
+    unnamed = args.data is None and not {"nodes", "edges", "features"} & keywords.keys()
+    return load(default if unnamed else args.data, **keywords, roles_hint=roles_hint)

@@ -1,0 +1,135 @@
+"""Where the table is in a text file or a sheet: its separator, its header and its first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.readers.names import HEADER_WORDS, plain
+
+Row = list[str]
+_MOST_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"[#%]+(\s|$)|//\s|sep=|```")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``skip`` rows come before the data, with the header, if there is one, among them."""
+
+    skip: int
+    width: int
+    header: Row | None
+
+
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The one that cuts most lines into equally many cells. DuckDB's sniffer knows no spaces."""
+    lines = [line[:100_000] for line in lines[:100] if line.strip() and not _COMMENT.match(line)]
+
+    def agreeing(separator: str) -> int:
+        widths = Counter(len(row) for row in split_lines(lines, separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    best = max("\t;,|", key=agreeing)
+    spaced = lines and len(lines[0].split()) > 1 and agreeing(" ") > 2 * agreeing(best)
+    return " " if spaced else best
+
+
+def find_layout(
+    rows: Sequence[Row], origin: str, named: Collection[str], header: bool | None
+) -> Layout:
+    """Look at the first ``rows``. ``named`` holds the plain column names that the user gave."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    content = [number for number in filled if not _COMMENT.match(" ".join(rows[number][:2]))]
+    if not filled:
+        raise InputError(f"{origin} is empty.")
+    widths = Counter(len(rows[number]) for number in reversed(content or filled))
+    width = widths.most_common(1)[0][0]
+    if header is not False:
+        known = HEADER_WORDS.union(named)
+        top = filled[:_MOST_TITLE_ROWS]
+        found = _header_by_name(rows, top, width, known)
+        if found is None:
+            wide = (n for n in content if n in top and sum(map(bool, rows[n])) > width // 2)
+            found = next(wide, top[0])
+            body = [row for row in rows[found + 1 :] if len(row) == width]
+            if not (header or _stands_out(rows[found], body)):
+                found = None
+        if found is not None:
+            names = rows[found]
+            if len(names) < width and not any(any(row[len(names) :]) for row in rows[found:]):
+                names = names + [""] * (width - len(names))  # data rows end with a separator
+            return Layout(found + 1, len(names), names)
+    return Layout(content[0] if content else len(rows), width, None)
+
+
+def _header_by_name(
+    rows: Sequence[Row], top: Sequence[int], width: int, known: Collection[str]
+) -> int | None:
+    """The row with most known names, of those that are about as wide as the table."""
+
+    def known_names(number: int) -> int:
+        row = rows[number]
+        if not width - 1 <= len(row) <= width + 1 or (width > 1 and sum(map(bool, row)) < 2):
+            return 0
+        ends = {*range(min(len(row), 20)), len(row) - 1}
+        # A word that comes again in its column is a value, such as the class "target".
+        return sum(
+            plain(row[column]) in known
+            and not any(below[column : column + 1] == [row[column]] for below in rows[number + 1 :])
+            for column in ends
+        )
+
+    best = max(top, key=known_names)
+    looks_like_data = any(_NUMBER.fullmatch(cell) for cell in rows[best][:1])
+    above_is_data = any(rows[n][:1] and _NUMBER.fullmatch(rows[n][0]) for n in top if n < best)
+    needed = 2 if looks_like_data or above_is_data or best - top[0] > 5 else 1
+    if known_names(best) >= needed:
+        return best
+    # Files that were joined end to end repeat their header.
+    return top[0] if sum(plain(cell) in known for cell in set(rows[top[0]][:20])) > 1 else None
+
+
+def _stands_out(first: Row, body: Sequence[Row]) -> bool:
+    """Whether a row of unknown words is a header: it is unlike the rows below it."""
+    counting = [str(number) for number in range(len(first))]
+    if (len(first) > 3 and first == counting) or first == ["", *counting[:-1]]:
+        return True  # pandas numbers the columns that have no names
+    if not body or _NUMBER.fullmatch(first[0]):
+        return False
+    columns = [[cell for cell in column if cell] for column in zip(*body)]
+    for name, cells in zip(first, columns):
+        if name and cells and not _NUMBER.fullmatch(name) and all(map(_NUMBER.fullmatch, cells)):
+            return name.casefold() not in ("na", "nan", "n/a", "null", "?")
+    counts = Counter(cell for cells in columns for cell in cells)
+    if any(name in counts or _NUMBER.fullmatch(name) for name in first):
+        return False
+    numbered = all(re.search(r"\d", cell) for cell in columns[0]) and not re.search(r"\d", first[0])
+    repeating = sum(any(counts[cell] > 1 for cell in row) for row in body)
+    return numbered or (len(body) > 3 and repeating == len(body))
+
+
+def data_rows(rows: Iterable[Row], layout: Layout, origin: str) -> Iterator[Row]:
+    """The rows below the header, each as wide as the table, without the empty ones."""
+    width = layout.width
+    for number, row in enumerate(rows, 1):
+        if number <= layout.skip or not any(map(str.strip, row)):
+            continue
+        if len(row) < width or any(map(str.strip, row[width:])):
+            if _COMMENT.match(" ".join(row[:2])):
+                continue
+            raise InputError(
+                f"{origin}, line {number:,}: {len(row)} cell(s) where the table has {width}, in "
+                f"{', '.join(row)[:80]!r}. Give every row the same columns, with quotes around a "
+                "cell that holds the separator, and keep titles and remarks out of the table."
+            )
+        yield row[:width]

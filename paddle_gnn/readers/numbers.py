@@ -1,0 +1,106 @@
+"""Which columns hold numbers, however people write them, and their values as float32."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from paddle_gnn.errors import InputError
+
+MISSING = (
+    "", "na", "n/a", "n.a.", "nan", "<na>", "null", "none", "nil", "?", "-", "--", "–", "—", ".",
+    "\\n", "missing", "unknown", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+)  # fmt: skip
+_REWRITES = (
+    ("^true$", "1"),
+    ("^false$", "0"),
+    ("−", "-"),
+    (r" ?[$€£¥%] ?|^\+", ""),
+    (r"^\((.*\d)\)$|^(.*\d)-$", r"-\1\2"),
+    (r"(\d)[ '’](\d\d\d)", r"\1\2"),
+    (r"(\d)[ '’](\d\d\d)", r"\1\2"),  # matches do not overlap, so millions take two rounds
+)
+_THOUSANDS = {".": ",", ",": "."}
+_PATTERNS = {
+    mark: rf"^-?((\d+|[1-9]\d?\d?([{other}]\d\d\d)+)([{mark}]\d*)?|[{mark}]\d+|inf(inity)?)"
+    r"(e[-+]?\d+)?$"
+    for mark, other in _THOUSANDS.items()
+}
+_STRAY_SHARE = 0.05
+
+
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def _normalised(cells: pa.Array) -> pa.Array:
+    """Without currency signs and other ways to write a minus; null where a value is missing."""
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC")))
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+    if pc.any(pc.match_substring_regex(cells, r"[^\d.,e-]|-$")).as_py():
+        for pattern, replacement in _REWRITES:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _possible_marks(cells: pa.Array) -> str:
+    """The decimal marks under which a column is numbers, but for a few strays; none for text."""
+    try:
+        pc.cast(cells, pa.float32())
+        # 1.234 could be a thousand and more.
+        return (
+            ".," if pc.all(pc.match_substring_regex(cells[:200], _PATTERNS[","])).as_py() else "."
+        )
+    except pa.ArrowInvalid:
+        cells = _normalised(cells[:: len(cells) // 2000 + 1]).drop_null()
+    strays = {
+        mark: len(cells) - pc.match_substring_regex(cells, pattern).true_count
+        for mark, pattern in _PATTERNS.items()
+    }
+    fewest = min(strays.values())
+    # Beside 0, 1 and 2, a "3+" that comes again is a category.
+    is_category = fewest > 1 and len(cells.unique()) <= 10
+    if fewest > max(1, _STRAY_SHARE * len(cells)) or 2 * fewest >= len(cells) or is_category:
+        return ""
+    return "".join(mark for mark in strays if strays[mark] == fewest)
+
+
+def decimal_marks(
+    samples: Mapping[int, pa.Array], describe: Callable[[int], str], given: str | None
+) -> dict[int, str]:
+    """The decimal mark of each of these columns that holds numbers."""
+    possible = {
+        column: _possible_marks(cells) if is_text(cells) else "."
+        for column, cells in samples.items()
+    }
+    certain = {marks for marks in possible.values() if len(marks) == 1}
+    usual = given or (certain.pop() if len(certain) == 1 else None)
+    for column, marks in possible.items():
+        if len(marks) == 2 and usual is None:
+            unclear = samples[column].filter(pc.match_substring(samples[column], ","))
+            if len(unclear):
+                raise InputError(
+                    f"{describe(column)} has {unclear[0].as_py()!r}, where the comma may mark "
+                    "decimals or thousands. Pass --decimal , or --decimal . to say which is the "
+                    "decimal mark."
+                )
+    return {
+        column: marks if len(marks) == 1 else usual or "."
+        for column, marks in possible.items()
+        if marks
+    }
+
+
+def parse_numbers(cells: pa.Array, mark: str) -> np.ndarray:
+    """Float32: NaN where a value is missing, and infinity where it is not a finite number."""
+    try:
+        if mark == "," and is_text(cells):
+            raise pa.ArrowInvalid
+        numbers = pc.cast(cells, pa.float32(), safe=False)
+    except pa.ArrowInvalid:
+        cells = _normalised(cells)
+        cells = pc.if_else(pc.match_substring_regex(cells, _PATTERNS[mark]), cells, "inf")
+        cells = pc.replace_substring(pc.replace_substring(cells, _THOUSANDS[mark], ""), mark, ".")
+        numbers = pc.cast(cells, pa.float32())
+    return numbers.to_numpy(zero_copy_only=False)
