@@ -1,0 +1,79 @@
+"""``paddle-gnn inspect``."""
+
+import argparse
+import json
+from typing import Any
+
+from paddle_gnn.cli.data_options import add_data_arguments, load_graph
+
+_LISTED_CLASSES = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from paddle_gnn.summary import summarize
+
+    summary = summarize(load_graph(args))
+    print(json.dumps(summary) if args.json else format_summary(summary))
+
+
+def format_summary(summary: dict[str, Any]) -> str:
+    from paddle_gnn.memory import format_size
+
+    kind = ("directed" if summary["directed"] else "undirected") + ", weighted" * summary[
+        "weighted"
+    ]
+    needs = (f"{name.upper()} {format_size(n)}" for name, n in summary["training_memory"].items())
+    rows = {
+        "nodes": "{nodes:,} ({isolated_nodes:,} isolated)".format(**summary),
+        "edges": f"{summary['edges']:,} ({kind})",
+        "degree": "mean {mean_degree:.1f}, largest {max_degree:,}".format(**summary),
+        "features": _features(summary),
+        "classes": _classes(summary),
+        "split": "{train:,} train / {val:,} val / {test:,} test ({name})".format(
+            **summary["split"]
+        ),
+        "neighbours": _neighbours(summary["homophily"]),
+        "memory": f"to train: {', '.join(needs)}; {format_size(summary['available_memory'])} free",
+    }
+    if not summary["labelled_nodes"]:
+        del rows["split"], rows["neighbours"]
+    return "\n".join([summary["data"], *(f"  {name:<12}{text}" for name, text in rows.items())])
+
+
+def _features(summary: dict[str, Any]) -> str:
+    texts = [f"{name} ({count:,} values)" for name, count in summary["text_columns"].items()]
+    if not summary["features"] and not texts:
+        return "none; a model makes some from the structure"
+    line = f"{summary['features']:,} numeric"
+    if summary["empty_feature_share"]:
+        line += f", {100 * summary['empty_feature_share']:.3g}% of cells empty"
+    return line + f"; text: {', '.join(texts[:10])}{', ...' * (len(texts) > 10)}" * bool(texts)
+
+
+def _classes(summary: dict[str, Any]) -> str:
+    labelled = summary["labelled_nodes"]
+    if not labelled:
+        return "none: no node has a label"
+    several = ", several per node" * summary["multilabel"]
+    lines = [f"{summary['classes']:,}{several}; {labelled:,} nodes are labelled"]
+    counts = sorted(summary["class_counts"].items(), key=lambda item: -item[1])
+    width = len(f"{counts[0][1]:,}")
+    lines += [f"{n:>{width},} {n / labelled:6.1%}  {name}" for name, n in counts[:_LISTED_CLASSES]]
+    if rest := counts[_LISTED_CLASSES:]:
+        lines.append(f"and {len(rest):,} more, the smallest with {rest[-1][1]:,} node(s)")
+    return ("\n" + " " * 14).join(lines)
+
+
+def _neighbours(homophily: dict[str, Any] | None) -> str:
+    if homophily is None:
+        return "no edge joins two labelled nodes"
+    share, chance = homophily["share"], homophily["by_chance"]
+    edges = "sampled edges" if homophily["sampled"] else "edges"
+    line = f"share a label on {share:.1%} of {edges} ({chance:.1%} by chance)"
+    is_weak = share - chance < 0.15 * (1 - chance)
+    return line + "; averaging over them may not help, so try --model auto" * is_weak

@@ -1,0 +1,117 @@
+"""What a graph is like before any training, as plain data."""
+
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.footprint import training_memory
+from paddle_gnn.graph import Graph
+from paddle_gnn.memory import available_memory
+from paddle_gnn.splits import PARTS, is_labelled
+from paddle_gnn.threads import even_bounds
+
+_BLOCK_CELLS = 4_000_000
+_MOST_PAIRS = 1_000_000
+_MOST_FEATURE_CELLS = 50_000_000
+
+
+def summarize(graph: Graph) -> dict[str, Any]:
+    """Sizes, degrees, classes, the split, homophily and memory; all of it fits in JSON."""
+    counts, labelled = class_counts(graph)
+    return {
+        "data": graph.name,
+        "nodes": graph.num_nodes,
+        "edges": graph.num_edges,
+        "directed": graph.adjacency.directed,
+        "weighted": graph.adjacency.weights is not None,
+        **degree_summary(graph),
+        "features": graph.num_features,
+        "empty_feature_share": _empty_share(graph),
+        "text_columns": {name: len(column.values) for name, column in graph.text_columns.items()},
+        "classes": graph.num_classes,
+        "multilabel": graph.multilabel,
+        "labelled_nodes": labelled,
+        "class_counts": dict(zip(map(str, graph.classes.tolist()), counts.tolist())),
+        "split": {"name": graph.split.name} | {p: len(getattr(graph.split, p)) for p in PARTS},
+        "homophily": homophily(graph),
+        "training_memory": training_memory(graph),
+        "available_memory": available_memory(),
+        "notes": list(graph.notes),
+    }
+
+
+def _blocks(rows: int, width: int = 1) -> list[slice]:
+    bounds = even_bounds(rows, 0, _BLOCK_CELLS // width + 1)
+    return [slice(start, stop) for start, stop in zip(bounds, bounds[1:])]
+
+
+def class_counts(graph: Graph) -> tuple[np.ndarray, int]:
+    """How many nodes each class has, and how many nodes have a label."""
+    counts, labelled = np.zeros(graph.num_classes, np.int64), 0
+    for block in _blocks(graph.num_nodes, graph.labels[0].size):
+        labels = graph.labels[block]
+        labels = labels[is_labelled(labels)]
+        counts += labels.sum(0) if graph.multilabel else np.bincount(labels, minlength=len(counts))
+        labelled += len(labels)
+    return counts, labelled
+
+
+def degree_summary(graph: Graph) -> dict[str, Any]:
+    """A degree counts the nodes that send to a node; an isolated one neither sends nor receives."""
+    adjacency = graph.adjacency
+    connected = np.zeros(graph.num_nodes, bool)
+    largest = 0
+    for block in _blocks(graph.num_nodes):
+        degrees = np.diff(adjacency.indptr[block.start : block.stop + 1])
+        connected[block] = degrees > 0
+        largest = max(largest, int(degrees.max()))
+    if adjacency.directed:
+        for block in _blocks(len(adjacency.indices)):
+            connected[adjacency.indices[block]] = True
+    return {
+        "isolated_nodes": graph.num_nodes - int(np.count_nonzero(connected)),
+        "mean_degree": len(adjacency.indices) / graph.num_nodes,
+        "max_degree": largest,
+    }
+
+
+def homophily(graph: Graph) -> dict[str, Any] | None:
+    """How often the two labelled ends of an edge share a class; None without such an edge.
+
+    ``by_chance`` is the same share with the ends paired at random. A large graph is ``sampled``.
+    """
+    adjacency = graph.adjacency
+    entries = len(adjacency.indices)
+    most = min(2 * _MOST_PAIRS, 50 * _MOST_PAIRS // graph.labels[0].size)
+    random = np.random.default_rng(0)
+    if entries > most:
+        picked = np.sort(random.integers(0, entries, most // 2))
+        ends = adjacency.indices[picked], adjacency.indptr.searchsorted(picked, "right") - 1
+    else:
+        receivers = adjacency.indptr.searchsorted(np.arange(entries), "right") - 1
+        ends = adjacency.indices, receivers
+    sources, targets = (graph.labels[nodes] for nodes in ends)
+    both = is_labelled(sources) & is_labelled(targets)
+    if not both.any():
+        return None
+    sources, targets = sources[both], targets[both]
+    if graph.multilabel:
+        share = (sources & targets).any(axis=1).mean()
+        chance = (sources & random.permutation(targets)).any(axis=1).mean()
+    else:
+        share = np.mean(sources == targets)
+        mixes = [np.bincount(end, minlength=graph.num_classes) for end in (sources, targets)]
+        chance = mixes[0] @ mixes[1] / len(sources) ** 2
+    return {"share": float(share), "by_chance": float(chance), "sampled": entries > most}
+
+
+def _empty_share(graph: Graph) -> float:
+    """Of a large dense matrix, evenly spaced runs of rows stand for all."""
+    features = graph.features
+    if not isinstance(features, np.ndarray):
+        return np.count_nonzero(np.isnan(features.data)) / max(
+            np.prod(features.shape, dtype=float), 1
+        )
+    blocks = _blocks(len(features), 20 * graph.num_features + 1)
+    runs = [features[block] for block in blocks[:: features.size // _MOST_FEATURE_CELLS + 1]]
+    return sum(int(np.isnan(run).sum()) for run in runs) / max(sum(run.size for run in runs), 1)
