@@ -45,7 +45,7 @@ def fetch_source(scratch: Path, archive: Path | None = None) -> Path:
     options = ["--no-deps", "--no-binary=pgl", "--no-build-isolation", "--no-clean"]
     # This fails once it reaches setup.py, and --no-clean leaves the source behind.
     download = _python(
-        *("-m", "pip", "download", *options, "--dest", scratch, "-r", requirements),
+        *("-m", "pip", "download", *options, "--dest", str(scratch), "-r", str(requirements)),
         TMPDIR=str(scratch),
     )
     for setup in scratch.glob("pip-download-*/pgl*/setup.py"):

@@ -102,12 +102,12 @@ def test_mistakes_exit_2_before_anything_runs(options, message, capsys):
 
 @pytest.mark.skipif(not PEER_PYTHON, reason="needs PyTorch, here or in PADDLE_GNN_PEER_PYTHON")
 def test_the_pytorch_sides_learn_as_well_as_we_do():
-    given = {"gcn": {"epochs": 60}}
+    given = {"sgc": {"epochs": 30}, "gcn": {"epochs": 60}}
     sides = ("ours", "torch", "pyg", "dgl")
     plan = Plan(sides=sides, repeats=1, peer_python=PEER_PYTHON, given=given)
     *_, report = run_suite(plan, [("tiny", TINY), ("cora", load_builtin("cora"))])
     assert not [row for row in report["skipped"] if "graph" in row or row["side"] == "torch"]
-    assert all(row["test_accuracy"] > 0.68 for row in report["results"])
+    assert min(row["test_accuracy"] for row in report["results"]) > 0.68
     curves = {
         (row["graph"], row["side"]): row["val_curve"]
         for row in report["convergence"]

@@ -6,7 +6,7 @@ from statistics import mean, median
 from typing import Any
 
 from paddle_gnn.bench.graphs import Workload
-from paddle_gnn.bench.plan import SIDES, Plan, Settings
+from paddle_gnn.bench.plan import SIDES, Plan, Settings, equal_settings
 from paddle_gnn.bench.process import SideFailed, SideProcess
 from paddle_gnn.errors import notify
 
@@ -53,10 +53,10 @@ class Comparison:
         model, plan = self.model, self.plan
         own_views = ("own", "recipe", "convergence")
         ours = self._enter("ours", "ours", model, plan.own_settings(model), own_views)
-        self._enter("ours", "ours", model, plan.equal_settings(model), ("equal",))
+        paper = self._peer_settings()
+        self._enter("ours", "ours", model, equal_settings(model, paper), ("equal",))
         if ours and model == "sgc":
             self._enter_our_recipe_on_pytorch(ours)
-        paper = self._peer_settings()
         for side in list(SIDES)[1:]:
             extra = {"torch": ("recipe", "convergence"), "pgl": ("convergence",)}.get(side, ())
             self._enter(side, "paper", model, paper, ("own", "equal", *extra))
@@ -69,7 +69,8 @@ class Comparison:
             return None
         self.entrants.append(entrant)
         # Which kernels we compile can depend on the epochs; the peers' do not.
-        self._ask(entrant, self.graph.warm_up, **({} if side == "ours" else {"epochs": 3}))
+        shorter: Settings = {} if side == "ours" else {"epochs": 3}
+        self._ask(entrant, self.graph.warm_up, **shorter)
         return entrant
 
     def _enter_our_recipe_on_pytorch(self, ours: Entrant) -> None:
@@ -77,7 +78,7 @@ class Comparison:
         wanted = "torch" in self.processes and set(views) & set(self.views)
         # The recipe depends on the graph, so ask what it came to.
         if wanted and (reply := self._ask(ours, self.graph.folder)):
-            settings = reply["settings"] | {"normalize_rows": self.graph.non_negative}
+            settings = reply["settings"] | {"normalize_rows": reply["settings"]["scaling"] == "row"}
             self._enter("torch", "ours", "sgc_with_our_recipe", settings, views)
 
     def _peer_settings(self) -> Settings:
@@ -122,7 +123,7 @@ class Comparison:
         rows = []
         for view in (view for view in self.views if view != "convergence"):
             finished = [each for each in self.entrants if view in each.views and not each.failure]
-            found = [
+            found: list[Row] = [
                 self._heading(each) | {"view": view} | _summary(each.runs) for each in finished
             ]
             ours = next((row["seconds"] for row in found if row["side"] == "ours"), None)

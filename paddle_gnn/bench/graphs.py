@@ -45,7 +45,7 @@ def open_graph(
     values = graph.features if isinstance(graph.features, np.ndarray) else graph.features.data
     problems = {
         "has no numeric features": not graph.num_features,
-        "has empty feature cells": not np.isfinite(values.sum()),
+        "has empty feature cells": not np.isfinite(np.sum(values)),
         "has several labels per node": graph.multilabel,
         "is directed": graph.adjacency.directed,
         "lacks training, validation or test nodes": not all(

@@ -53,11 +53,6 @@ class Plan:
     def own_settings(self, model: str) -> Settings:
         return self.given.get(model, {})
 
-    def equal_settings(self, model: str) -> Settings:
-        """Ours, for the work that the peers do. SGC keeps our optimiser, at their epochs."""
-        paper = PAPERS[model] | self.own_settings(model)
-        return {name: paper[name] for name in ("hops", "epochs")} if model == "sgc" else paper
-
     def peer_candidates(self, model: str, non_negative: bool) -> list[Settings]:
         """The paper's settings first, then what its authors would tune on another graph."""
         paper = PAPERS[model] | self.own_settings(model)
@@ -67,3 +62,11 @@ class Plan:
             for normalize in ((True, False) if non_negative else (False,))
             for decay in dict.fromkeys((paper["weight_decay"], *others))
         ]
+
+
+def equal_settings(model: str, peers: Settings) -> Settings:
+    """Ours, for the work that the peers do. SGC keeps our optimiser, at their epochs."""
+    if model == "sgc":
+        return {name: peers[name] for name in ("hops", "epochs")}
+    scaling = "row" if peers["normalize_rows"] else "none"
+    return {name: peers[name] for name in PAPERS[model]} | {"scaling": scaling, "optimizer": "adam"}

@@ -26,6 +26,7 @@ def format_report(report: dict[str, Any]) -> str:
     parts = [
         f"Seconds from raw arrays to a label for every node: the median of {report['repeats']} "
         f"run(s) on {report['threads']} thread(s).\nPeak memory is above the input arrays. "
+        "Stock SGC layers propagate in their first epoch.\n"
         f"{versions}."
     ]
     for title, rows in timing_groups(report).items():

@@ -25,7 +25,7 @@ def classify(model_class: Any, data: Any, run: Run) -> np.ndarray:
     for phase in ("prepare", "train"):  # what is left over counts as predicting
         run.phases[phase] = model.seconds[phase]
         run.phases["predict"] -= model.seconds[phase]
-    run.settings = model.settings | vars(model.recipe)
+    run.settings = model.settings | vars(model.recipe) | {"scaling": model.encoder.scaling}
     run.val_curve = model.history.get("val_accuracy")
     return predicted
 

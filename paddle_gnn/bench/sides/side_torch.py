@@ -59,6 +59,11 @@ class Product(torch.autograd.Function):
         return None, None, times(context.transpose, gradient)
 
 
+def dropout(x: Tensor, share: float) -> Tensor:
+    """Several times as fast on a CPU as PyTorch's own, which draws with ``bernoulli``."""
+    return x * torch.rand_like(x).ge_(share).div_(1 - share)
+
+
 def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
     for _ in range(hops):
         x = times(adjacency, x)
@@ -89,16 +94,19 @@ def sgc(data: Any, run: Run) -> np.ndarray:
 
 
 def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
-    """Centred and scaled inputs, zero weights, and AdamW as paddle_gnn has just set it."""
+    """Centred and scaled inputs, zero weights, the class prior as bias, and our AdamW settings."""
     recipe, adjacency = run.settings, normalised_adjacency(data)
     run.finished("build")
     x = scaled_features(data, run)
+    if recipe["scaling"] == "standard" and not x.is_sparse_csr:
+        x = (x - x.mean(0)) / x.std(0).clamp(min=1e-12)
     rows = training_rows(adjacency, x, data, recipe["hops"])
     mean = rows.mean(0)
     scale = rows.sub_(mean).norm() / len(rows) ** 0.5
     rows /= scale
     weight = torch.zeros(data.num_classes, data.num_features, requires_grad=True)
-    bias = torch.zeros(data.num_classes, requires_grad=True)
+    members = torch.bincount(data.labels[data.train], minlength=data.num_classes) + 0.5
+    bias = (members / members.mean()).log().requires_grad_()
     optimiser = torch.optim.AdamW(
         [{"params": weight, "weight_decay": recipe["l2"] / recipe["epsilon"]}, {"params": bias}],
         recipe["lr"],
@@ -143,7 +151,7 @@ def gcn(data: Any, run: Run) -> np.ndarray:
         else:
             h = torch.addmm(biases[0], first, weights[0])
         for weight, bias in zip(weights[1:], biases[1:]):
-            h = torch.nn.functional.dropout(h.relu_(), run.settings["dropout"], training)
+            h = dropout(h.relu_(), run.settings["dropout"]) if training else h.relu_()
             aggregate = to_training_rows if training and weight is weights[-1] else to_all
             if weight.shape[0] > weight.shape[1]:
                 h = aggregate(h @ weight) + bias
