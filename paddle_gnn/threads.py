@@ -38,6 +38,8 @@ def even_bounds(length: int, work: float, largest: int | None = None) -> list[in
 
     The cuts ignore the number of threads, so sums over blocks are the same on every machine.
     """
+    if work < 2 * _WORTH_A_THREAD and not largest:
+        return [0, length]
     blocks = 2 ** min(int(work / _WORTH_A_THREAD).bit_length() // 2, 6)
     if largest:
         blocks = max(blocks, -(-length // largest))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.losses import Targets, decide
 from paddle_gnn.metrics import accuracy
 from paddle_gnn.nn.layers import Network
+from paddle_gnn.nn.optimizers import Recipe, make_optimizer
 from paddle_gnn.progress import progress_bar
 
 History = dict[str, list[float]]
@@ -25,26 +25,6 @@ class Batch(NamedTuple):
 
 
 Batches = Callable[[], Iterable[Batch]]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to optimise. ``l2`` is the strength of ``l2 / 2 * |W|^2`` beside the mean loss.
-
-    AdamW has no such term. But where its ``epsilon`` outweighs the gradients, as it does near
-    the optimum, it settles where a term of strength ``epsilon * weight_decay`` would. So it is
-    given ``weight_decay = l2 / epsilon``.
-    """
-
-    optimizer: str
-    epochs: int
-    lr: float
-    l2: float
-    patience: int | None = None
-    beta1: float = 0.9
-    beta2: float = 0.999
-    epsilon: float = 1e-8
-    anneal: bool = False
 
 
 def train(
@@ -61,7 +41,7 @@ def train(
     and a watched ``val``, training stops early and the best weights come back. ``interrupt`` is
     called before each step, and may raise.
     """
-    optimizer = _make_optimizer(network, recipe)
+    optimizer = make_optimizer(network, recipe)
     history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
     best_loss, best_epoch, best_weights = math.inf, 0, None
     epoch = 0
@@ -92,25 +72,10 @@ def train(
     return epoch, history
 
 
-def _make_optimizer(network: Network, recipe: Recipe) -> Any:
-    parameters = network.parameters()
-    if recipe.optimizer == "lbfgs":
-        # Each step is one iteration, with up to 20 evaluations in its line search.
-        return paddle.optimizer.LBFGS(
-            recipe.lr, 1, 20, history_size=10, line_search_fn="strong_wolfe", parameters=parameters
-        )
-    moments = (recipe.lr, recipe.beta1, recipe.beta2, recipe.epsilon, parameters)
-    if recipe.optimizer == "adamw":
-        decayed = {weight.name for weight in network.matrices}
-        decay = recipe.l2 / recipe.epsilon
-        return paddle.optimizer.AdamW(*moments, decay, apply_decay_param_fun=decayed.__contains__)
-    return paddle.optimizer.Adam(*moments)
-
-
 def _step(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> None:
     backward = partial(_backward, network, optimizer, recipe, batch)
     if recipe.optimizer == "lbfgs":
-        optimizer.step(lambda: paddle.to_tensor(backward() + _l2_term(network, recipe)))
+        optimizer.step(lambda: paddle.full([], backward() + _l2_term(network, recipe)))
     elif math.isfinite(backward()):
         optimizer.step()
     else:
@@ -125,9 +90,9 @@ def _backward(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) ->
     loss, gradient = batch.targets.loss(as_array(logits))
     logits.backward(as_tensor(gradient))
     if recipe.optimizer != "adamw" and recipe.l2:
-        with paddle.no_grad():
-            for weight in network.matrices:
-                weight.grad.add_(weight.scale(recipe.l2))
+        for weight in network.matrices:
+            gradient = np.float32(recipe.l2) * as_array(weight)
+            weight._grad_ivar().add_(as_tensor(gradient))
     return loss
 
 

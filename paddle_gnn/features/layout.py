@@ -12,8 +12,6 @@ from paddle_gnn.propagation.sparse import SparseMap, row_sums
 from paddle_gnn.threads import even_bounds, run_blocks
 
 _SPARSE_BELOW = 0.12
-# From here a dense array is at most twice the size of CSR.
-_DENSE_FROM = 0.25
 
 
 def _cached_bounds(matrix: Matrix) -> list[int]:
@@ -46,29 +44,19 @@ def sparse_if_mostly_zero(matrix: Matrix) -> Matrix:
 
 def as_features(matrix: Matrix, normalize_rows: bool) -> Features:
     """A linear map; with ``normalize_rows``, each row is divided by its absolute sum."""
-    sparse = not isinstance(matrix, np.ndarray)
-    if sparse and density(matrix) < _DENSE_FROM:
-        scale = None
-        if normalize_rows:
-            values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
-            scale = _inverse(row_sums(matrix.indptr, values))
-        return SparseMap.from_scipy(matrix, scale)
-    if not sparse and not normalize_rows:
+    if not isinstance(matrix, np.ndarray):
+        if not normalize_rows:
+            return SparseMap.from_scipy(matrix)
+        values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
+        return SparseMap.from_scipy(matrix, _inverse(row_sums(matrix.indptr, values)))
+    if not normalize_rows:
         return DenseMap(np.ascontiguousarray(matrix, np.float32))
     out = buffers.empty(*matrix.shape)
     ones = np.ones(out.shape[1], np.float32)
 
     def fill(start: int, stop: int) -> None:
-        block = out[start:stop]
-        if sparse:
-            entries = slice(matrix.indptr[start], matrix.indptr[stop])
-            indptr = matrix.indptr[start : stop + 1] - entries.start
-            rows = (matrix.data[entries], matrix.indices[entries], indptr)
-            sp.csr_array(rows, shape=block.shape).toarray(out=block)
-        else:
-            block[:] = matrix[start:stop]
-        if normalize_rows:
-            block *= _inverse((block if block.min() >= 0 else np.abs(block)) @ ones)[:, None]
+        block = matrix[start:stop]
+        np.multiply(block, _inverse(np.abs(block) @ ones)[:, None], out=out[start:stop])
 
     run_blocks(fill, _cached_bounds(matrix))
     return DenseMap(out)

@@ -36,7 +36,7 @@ def choose_scaling(matrix: Matrix) -> str:
     """``row`` for word counts and flags, ``none`` for embeddings, else ``standard``."""
     if density(matrix) < 0.5:
         stored = sample_rows(matrix, 50_000) if isinstance(matrix, np.ndarray) else matrix.data
-        stored = stored.ravel()[:: stored.size // 50_000 + 1]
+        stored = stored.ravel()[:: stored.size // 10_000 + 1]
         # Counts are small. An income beside many flags would swamp its row.
         largest = 1000 if matrix.shape[1] >= _VOCABULARY else 1
         if not np.any((stored < 0) | (stored > largest)):

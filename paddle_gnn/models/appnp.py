@@ -10,7 +10,7 @@ from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.nn.ops import affine, drop_inputs
-from paddle_gnn.propagation.diffusion import Diffusion, Features, pagerank_coefficients
+from paddle_gnn.propagation.diffusion import Diffusion, Features, pagerank_coefficients, reusable
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,7 +35,7 @@ class APPNP(NeuralModel):
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> Any:
         matrix = context.matrix.for_reuse()
         spread = Diffusion(matrix, pagerank_coefficients(self.alpha, self.hops), nodes)
-        return spread, context.features.take_rows(spread.sources).for_reuse()
+        return spread, reusable(context.features.take_rows(spread.sources))
 
 
 class _SpreadPerceptron(Perceptron):

@@ -9,7 +9,7 @@ from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.nn.convolution import Constant, ConvolutionStack, Neighbourhood
 from paddle_gnn.nn.engines import ENGINES
 from paddle_gnn.nn.layers import Network
-from paddle_gnn.propagation.diffusion import Features
+from paddle_gnn.propagation.diffusion import Features, reusable
 from paddle_gnn.propagation.reach import Block, reach
 
 
@@ -43,5 +43,5 @@ class GCN(NeuralModel):
         by_device = "pgl" if self.device == "gpu" else "fast"
         engine = ENGINES[by_device if self.engine == "auto" else self.engine]
         hops = [engine(block) for block in blocks]
-        inputs = features.take_rows(blocks[0].sources).for_reuse()
+        inputs = reusable(features.take_rows(blocks[0].sources))
         return Neighbourhood(hops, Constant(inputs, hops[0]))

@@ -12,7 +12,6 @@ from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.nn.engines import FastHop
 from paddle_gnn.nn.layers import Network, linear
 from paddle_gnn.nn.ops import Activation, affine, drop_inputs
-from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
 
 
@@ -24,7 +23,6 @@ class Constant:
 
     @cached_property
     def aggregated(self) -> Any:
-        assert isinstance(self.features, DenseMap)
         return self._hop.aggregate_constant(self.features)
 
     @cached_property
@@ -62,7 +60,7 @@ class GraphConvolution(paddle.nn.Layer):
         if self.own is not None:
             bias = affine(own_rows, self.own.weight, bias)
         # Â (H W) and (Â H) W are equal. Aggregate the narrower, or the one that never changes.
-        if constant and isinstance(states.features, DenseMap):
+        if constant and states.aggregated is not None:
             out = affine(states.aggregated, weight, bias, activation)
         elif constant or self.narrows:
             messages = affine(states.features if constant else states, weight)

@@ -6,7 +6,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor, as_tensor, import_pgl, paddle, tensor_graph
 from paddle_gnn.nn.ops import Activation, affine
-from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.dense import DenseMap, LinearMap, Product
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.reach import Block
 from paddle_gnn.propagation.sparse import SparseMap
@@ -35,7 +35,10 @@ class FastHop:
         """Each target's weighted sum of its sources' messages, plus ``bias``, activated."""
         return affine(self._matrix, messages, bias, activation)
 
-    def aggregate_constant(self, features: DenseMap) -> DenseMap | Tensor:
+    def aggregate_constant(self, features: Features) -> LinearMap | Tensor | None:
+        """Â X in a form that can multiply a weight, or None where X W must be sent instead."""
+        if isinstance(features, SparseMap):
+            return Product(self._matrix, features)
         return DenseMap(self._matrix.multiply(features.matrix))
 
     def own_rows(self, states: Features | Tensor) -> Features | Tensor:
@@ -75,7 +78,9 @@ class PglHop(FastHop):
             sums = sums * self._target_scale
         return affine(None, sums, bias, activation)
 
-    def aggregate_constant(self, features: DenseMap) -> DenseMap | Tensor:
+    def aggregate_constant(self, features: Features) -> LinearMap | Tensor | None:
+        if isinstance(features, SparseMap):
+            return None
         with paddle.no_grad():
             return self.aggregate(as_tensor(features.matrix))
 

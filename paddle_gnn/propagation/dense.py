@@ -8,6 +8,8 @@ import numpy as np
 from paddle_gnn import buffers
 from paddle_gnn.threads import even_bounds, run_blocks
 
+_SMALL_PRODUCT = 1_000_000
+
 
 class LinearMap(Protocol):
     """A constant matrix M, known by what it does. Both products return new float32 arrays."""
@@ -36,18 +38,27 @@ class DenseMap:
     def multiply(self, x: np.ndarray) -> np.ndarray:
         out = buffers.empty(len(self.matrix), x.shape[1])
         run_blocks(
-            lambda start, stop: np.matmul(self.matrix[start:stop], x, out=out[start:stop]),
+            lambda start, stop: _matmul(self.matrix[start:stop], x, out[start:stop]),
             self._bounds(x.shape[1]),
         )
         return out
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
-        first, *others = run_blocks(
-            lambda start, stop: self.matrix[start:stop].T @ x[start:stop], self._bounds(x.shape[1])
-        )
+        rows, columns = self.matrix.shape
+        if rows < 8 * columns:
+            return DenseMap(self.matrix.T).multiply(x)
+
+        def partial_sum(start: int, stop: int) -> np.ndarray:
+            out = np.empty((columns, x.shape[1]), np.float32)
+            return _matmul(self.matrix[start:stop].T, x[start:stop], out)
+
+        first, *others = run_blocks(partial_sum, self._bounds(x.shape[1]))
         for part in others:
             first += part
         return first
+
+    def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
+        out[:] = self.multiply_transposed(shares).T
 
     def take_rows(self, rows: np.ndarray | None) -> "DenseMap":
         if rows is None:
@@ -59,8 +70,37 @@ class DenseMap:
         )
         return DenseMap(out)
 
-    def for_reuse(self) -> "DenseMap":
-        return self
-
     def to_array(self) -> np.ndarray:
         return self.matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """``left @ right``, never multiplied out."""
+
+    left: LinearMap
+    right: LinearMap
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.left.shape[0], self.right.shape[1]
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return self.left.multiply(self.right.multiply(x))
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        return self.right.multiply_transposed(self.left.multiply_transposed(x))
+
+
+def _matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """OpenBLAS repacks the operands of a large product, which takes half the time of a narrow one.
+
+    So a narrow one goes in as a stack of small ones.
+    """
+    tile = _SMALL_PRODUCT // max(right.size, 1) // 8 * 8
+    tiled = len(left) // tile * tile if tile and right.shape[1] <= 64 else 0
+    if tiled:
+        stack = left[:tiled].reshape(-1, tile, left.shape[1])
+        np.matmul(stack, right, out=out[:tiled].reshape(-1, tile, out.shape[1]))
+    np.matmul(left[tiled:], right, out=out[tiled:])
+    return out

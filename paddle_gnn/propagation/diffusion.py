@@ -1,5 +1,6 @@
 """Weighted sums of hops, Σ c_k Â^k, and features propagated by them, as linear maps."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,14 @@ _ROWS_AT_ONCE = 256
 def pagerank_coefficients(alpha: float, hops: int) -> list[float]:
     """Those of ``hops`` steps of Z ← (1 - alpha) Â Z + alpha X, from Z = X."""
     return [alpha * (1 - alpha) ** hop for hop in range(hops)] + [(1 - alpha) ** hops]
+
+
+def reusable(features: Features) -> Features:
+    """The form for many products. Dense is faster once it is at most twice the size of CSR."""
+    if isinstance(features, DenseMap):
+        return features
+    dense = 4 * features.num_entries >= features.shape[0] * features.shape[1]
+    return DenseMap(features.to_array()) if dense else features.for_reuse()
 
 
 class Diffusion:
@@ -39,9 +48,8 @@ class Diffusion:
             position = block.own if position is None else position[block.own]
             self._positions.append(slice(None) if position is None else position)
 
-    @property
-    def num_entries(self) -> int:
-        return sum(block.matrix.num_entries + block.matrix.shape[0] for block in self.blocks)
+    def cost(self, width: int) -> float:
+        return sum(_cost(block.matrix, width) for block in self.blocks)
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         total = x if self._outermost == 1 and self.blocks else self._outermost * x
@@ -102,13 +110,16 @@ class Propagated:
 
     def rows(self, positions: np.ndarray) -> np.ndarray:
         """Some rows as a dense array. The cost grows with their number, not with the columns."""
-        out = buffers.empty(len(positions), self.shape[1])
-        for start in range(0, len(positions), _ROWS_AT_ONCE):
-            chosen = positions[start : start + _ROWS_AT_ONCE]
-            selector = np.zeros((self.shape[0], len(chosen)), np.float32)
-            selector[chosen, np.arange(len(chosen))] = 1
-            out[start : start + len(chosen)] = self.multiply_transposed(selector).T
-        return out
+        parts = []
+        for diffusion, features in self.parts:
+            parts.append(out := buffers.empty(len(positions), features.shape[1]))
+            for start in range(0, len(positions), _ROWS_AT_ONCE):
+                chosen = positions[start : start + _ROWS_AT_ONCE]
+                selector = np.zeros((self.shape[0], len(chosen)), np.float32)
+                selector[chosen, np.arange(len(chosen))] = 1
+                shares = np.ascontiguousarray(diffusion.multiply_transposed(selector))
+                features.combine_rows(shares, out[start : start + len(chosen)])
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def to_array(self) -> np.ndarray:
         by_rows, by_columns = self._costs_of_array()
@@ -123,32 +134,34 @@ class Propagated:
         if dense <= products * self._cost_of_product(width):
             return DenseMap(self.to_array())
         if products > 1:
-            self.parts = [(diffusion, features.for_reuse()) for diffusion, features in self.parts]
+            self.parts = [(diffusion, reusable(features)) for diffusion, features in self.parts]
         return self
 
-    # Costs count operations on a vector of lanes.
+    # Costs are roughly nanoseconds on one core. Only their ratios matter.
     def _cost_of_product(self, width: int) -> float:
-        cost = 0.0
-        for diffusion, features in self.parts:
-            cost += _sparse_cost(diffusion.num_entries, width)
-            if isinstance(features, SparseMap):
-                cost += _sparse_cost(features.num_entries, width)
-            else:
-                cost += _dense_cost(features.shape, width)
-        return cost
-
-    def _costs_of_array(self) -> tuple[float, float]:
-        by_columns = sum(
-            _sparse_cost(diffusion.num_entries, features.shape[1])
-            + isinstance(features, SparseMap) * features.shape[0] * features.shape[1] / 2
+        return sum(
+            diffusion.cost(width) + _cost(features, width) + 3 * features.shape[1] * width
             for diffusion, features in self.parts
         )
-        return self._cost_of_product(self.shape[0]), by_columns
+
+    def _costs_of_array(self) -> tuple[float, float]:
+        by_rows = by_columns = 0.0
+        for diffusion, features in self.parts:
+            sparse = isinstance(features, SparseMap)
+            # Sparse features skip the many nodes that a given row does not reach.
+            by_rows += diffusion.cost(self.shape[0]) + _cost(features, self.shape[0]) / (
+                1 + 3 * sparse
+            )
+            by_rows += diffusion.shape[1] * self.shape[0]
+            by_columns += diffusion.cost(features.shape[1]) + sparse * math.prod(features.shape)
+        return by_rows, by_columns
 
 
-def _sparse_cost(entries: int, width: int) -> float:
-    return 3000 + entries * (1 + -(-width // _LANES))
+def _cost(matrix: Features, width: int) -> float:
+    if isinstance(matrix, DenseMap):
+        return _dense_cost(matrix.shape, width)
+    return 25_000 + (matrix.num_entries + 2 * matrix.shape[0]) * (1 + -(-width // _LANES))
 
 
 def _dense_cost(shape: tuple[int, int], width: int) -> float:
-    return shape[0] * shape[1] * max(width / _LANES, 1) / 3
+    return math.prod(shape) * max(width / _LANES, 1) / 3

@@ -82,3 +82,51 @@ def multiply_rows(
             _multiply_columns(zeros(64), column, used, job)
         else:
             _multiply_columns(zeros(128), column, used, job)
+
+
+@njit(
+    types.void(
+        _OFFSETS,
+        _INDICES,
+        _FLOATS,
+        *[types.Array(types.float32, 2, "C", readonly=True), types.float32[:, ::1]],
+        *[types.int64] * 2,
+    ),
+    nogil=True,
+    cache=True,
+    fastmath={"contract"},
+)
+def combine_rows(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    shares: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Add rows ``start:stop`` of ``shares.T @ CSR`` to ``out``, skipping the shares that are 0."""
+    width = out.shape[1]
+    dense_row = np.zeros(width, np.float32)
+    receivers = np.empty(stop - start, np.int64)
+    for row in range(len(indptr) - 1):
+        count = 0
+        for target in range(start, stop):
+            receivers[count] = target
+            count += shares[row, np.uint64(target)] != 0
+        first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        # Adding whole vectors beats adding single entries once a row is a sixth full.
+        as_dense = count > 1 and 6 * (last - first) > width
+        if as_dense:
+            for column in range(width):
+                dense_row[column] = 0
+            for entry in range(first, last):
+                dense_row[np.uint64(indices[entry])] = values[entry]
+        for target in receivers[:count]:
+            share, total = shares[row, target], out[target]
+            if as_dense:
+                for column in range(width):
+                    total[column] += share * dense_row[column]
+            else:
+                for entry in range(first, last):
+                    total[np.uint64(indices[entry])] += share * values[entry]

@@ -1,7 +1,7 @@
 """The one sparse product: for Â, for blocks of it, and for sparse features."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from paddle_gnn import buffers
 from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn.threads import even_bounds, run_blocks, thread_count
 
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
@@ -64,11 +64,10 @@ class SparseMap:
             x = np.ascontiguousarray(x, np.float32)
         if out is None and self._suits_scipy(x):
             return self.to_scipy() @ x
-        from paddle_gnn.propagation.kernels import multiply_rows
-
+        multiply_rows = _kernels().multiply_rows
         result = buffers.empty(*shape) if out is None else out
         arguments = (*self._kernel_arguments, x, result)
-        blocks = len(even_bounds(shape[0], (self.num_entries + shape[0]) * (x.shape[1] + 32) / 2))
+        blocks = len(even_bounds(shape[0], self._size * (x.shape[1] + 32)))
         if blocks == 2:
             multiply_rows(*arguments, 0, shape[0])
         else:
@@ -82,8 +81,24 @@ class SparseMap:
             return self.multiply(x)
         return self.to_scipy().T @ x if self._suits_scipy(x) else self._transposed.multiply(x)
 
+    def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
+        """``out = shares.T @ self`` for features, where most shares are 0. Changes ``shares``."""
+        if self._suits_scipy(shares):
+            out[:] = self.multiply_transposed(shares).T
+            return
+        assert self.column_scale is None and self.diagonal < 0 and len(shares) == self.shape[0]
+        if self.row_scale is not None:
+            shares *= self.row_scale[:, None]
+        out[:] = 0
+        job = partial(_kernels().combine_rows, self.indptr, self.indices, self.values, shares, out)
+        run_blocks(job, even_bounds(len(out), 0, largest=-(-len(out) // thread_count())))
+
+    @cached_property
+    def _size(self) -> int:
+        return self.num_entries + self.shape[0]
+
     def _suits_scipy(self, x: np.ndarray) -> bool:
-        return not self.reused and len(self.indices) * (x.shape[1] + 8) < _SCIPY_WORK
+        return not self.reused and len(self.indices) * max(x.shape[1], 100) < _SCIPY_WORK
 
     @cached_property
     def _kernel_arguments(self) -> tuple[Any, ...]:
@@ -173,7 +188,27 @@ class SparseMap:
         return self._as_csr(values)
 
     def to_array(self) -> np.ndarray:
-        return self.to_scipy().toarray()
+        if self.diagonal >= 0 or self.column_scale is not None or self.values is None:
+            return self.to_scipy().toarray()
+        out = buffers.empty(*self.shape)
+
+        def fill(start: int, stop: int) -> None:
+            entries = slice(self.indptr[start], self.indptr[stop])
+            indptr = self.indptr[start : stop + 1] - entries.start
+            rows = SparseMap(indptr, self.indices[entries], None, self.num_columns)
+            rows._as_csr(np.asarray(self.values)[entries]).toarray(out=out[start:stop])
+            if self.row_scale is not None:
+                out[start:stop] *= self.row_scale[start:stop, None]
+
+        run_blocks(fill, even_bounds(len(out), 0, 1 + 500_000 // self.num_columns))
+        return out
+
+
+@cache
+def _kernels() -> Any:
+    from paddle_gnn.propagation import kernels
+
+    return kernels
 
 
 def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
