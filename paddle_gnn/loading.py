@@ -18,6 +18,7 @@ from paddle_gnn.readers.decoding import format_suffix
 from paddle_gnn.readers.options import Names, ReadOptions
 
 _ARRAY_OPTIONS = ("label", "weight", "split", "split_index", "directed")
+_STORE_OPTIONS = ("memory", "scheduler", "scratch")
 
 
 def load(
@@ -49,6 +50,10 @@ def load(
     node_sheet: str | None = None,
     edge_sheet: str | None = None,
     roles_hint: Mapping[str, Any] | None = None,
+    memory: str | int | None = None,
+    scheduler: Any = None,
+    scratch: Any = None,
+    into: Any = None,
     quiet: bool = False,
 ) -> Graph:
     """Read a graph, and say on standard error what was taken for what.
@@ -71,10 +76,17 @@ def load(
         header, decimal, encoding, node_sheet, edge_sheet: where a file leaves them unclear.
         roles_hint: the ``read_options`` of the graph that trained a model. They apply where such
             columns exist, and labels become optional.
+        memory, scheduler, scratch: for a store, the most resident memory, such as "8G"; a Dask
+            scheduler's address or a ``Client``; and a folder for blocks, if not the store's.
+        into: how `pg.convert` has large inputs streamed to disk. Not for other callers.
         quiet: print nothing. The notes are in ``graph.notes`` either way.
     """
     given = locals()
     options = ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
+    for name in (name for name in _STORE_OPTIONS if given[name] is not None):
+        is_path = isinstance(data, str | os.PathLike) and str(data) not in datasets.NAMES
+        if not is_path or not (_checked_path(data) / "store.json").is_file():
+            raise InputError(f"--{name} applies to a store. Write one with `paddle-gnn convert`.")
     graph = _read(data, folders.Files(*map(_checked_path, (nodes, edges, features))), options)
     drawn = graph.split.name.startswith("stratified")
     if train_size is not None or val_size is not None or (split_seed and drawn):
@@ -110,7 +122,7 @@ def _is_instance(value: Any, module: str) -> bool:
 def _allow(what: str, files: folders.Files, options: ReadOptions, *allowed: str) -> None:
     """An option that would be ignored is a mistake."""
     given = [name for name, file in zip(files._fields[:3], files) if file is not None]
-    given += [name for name in options.given() if name != "roles_hint"]
+    given += [name for name in options.given() if name not in ("roles_hint", "into")]
     if ignored := [name for name in given if name not in allowed]:
         raise InputError(
             f"--{ignored[0].replace('_', '-')} does not apply to {what}. Leave it out."
@@ -142,10 +154,10 @@ def _read(data: Any, files: folders.Files, options: ReadOptions) -> Graph:
 def _read_folder(folder: Path, files: folders.Files, options: ReadOptions) -> Graph:
     name = folder.resolve().name
     if (folder / "store.json").is_file():
-        from paddle_gnn.store import open_store
+        from paddle_gnn.store.opening import open_store
 
-        _allow("a graph store", files, options)
-        return open_store(folder)
+        _allow("a graph store", files, options, *_STORE_OPTIONS)
+        return open_store(folder, options.memory, options.scheduler, options.scratch)
     if planetoid.is_planetoid_folder(folder):
         _allow("Planetoid files", files, options)
         return planetoid.read_planetoid(folder)
@@ -159,7 +171,15 @@ def _read_folder(folder: Path, files: folders.Files, options: ReadOptions) -> Gr
         _allow("a folder of arrays", files, options, *_ARRAY_OPTIONS)
         arrays = {k: v for path in found.whole for k, v in matrices.read_arrays(path).items()}
         return archives.read_archive(arrays, name, options, name)
-    return _read_tables(found.overridden_by(files), options, name)
+    used = found.overridden_by(files)
+    graph = _read_tables(used, options, name)
+    paths = [file for file in used if isinstance(file, Path)]
+    unread = [path.name for path in folders.data_files(folder) if path not in paths]
+    return (
+        replace(graph, notes=(*graph.notes, f"not read: {names.listed(unread)}"))
+        if unread
+        else graph
+    )
 
 
 def _read_file(path: Path, files: folders.Files, options: ReadOptions) -> Graph:
@@ -171,7 +191,7 @@ def _read_file(path: Path, files: folders.Files, options: ReadOptions) -> Graph:
         arrays = matrices.read_arrays(path)
         arrays = {"edges": next(iter(arrays.values()))} if len(arrays) == 1 else arrays
         return archives.read_archive(arrays, path.name, options, name)
-    if pair := folders.linqs_pair(path) or folders.workbook_pair(path, options):
+    if pair := folders.linqs_pair(path) or folders.workbook_pair(path):
         return _read_tables(pair.overridden_by(files), options, name)
     if names.file_role(path.name) in ("nodes", "labels") and files.nodes is None:
         return _read_tables(files._replace(nodes=path), options, name)
@@ -210,4 +230,6 @@ def _read_tables(files: folders.Files, options: ReadOptions, name: str | None = 
             edges = archives.as_edges(matrices.read_matrix(edges, names.EDGE_ARRAYS))
     if sp.issparse(edges) and options.weight == "none":
         edges = edges != 0
+    if options.into and not sp.issparse(edges):
+        return options.into.from_tables(nodes, edges, features, options, name or "graph")
     return read_tables(nodes, edges, features, options, name or "graph")

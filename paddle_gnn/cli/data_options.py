@@ -49,6 +49,11 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "val_size": _value("SIZE", "likewise (default: half of the rest)", type=float),
         "split_seed": _value("N", "the seed of a drawn split (default: 0)", type=int),
     },
+    "a store on disk": {
+        "memory": _value("SIZE", "the most memory to use, such as 8G (default: what is available)"),
+        "scheduler": _value("ADDRESS", "propagate on the workers of this Dask scheduler"),
+        "scratch": _value("DIR", "where to keep blocks meanwhile (default: in the store)"),
+    },
     "where a file leaves it unclear": {
         "label_separator": _value("TEXT", "what parts several labels in one cell"),
         "feature_rows": {

@@ -76,7 +76,7 @@ def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, n
     width = features.shape[-1] if features is not None and features.ndim == 2 else -1
     feature_names = names_of(["attrnames", "featurenames"], width)
     try:
-        return Graph.from_arrays(
+        return (options.into or Graph).from_arrays(
             edges,
             features,
             labels,

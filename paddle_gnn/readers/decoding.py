@@ -1,4 +1,4 @@
-"""Bytes to text: compression by the standard library, encodings by chardet."""
+"""Bytes to text or cells: the standard library unpacks, and chardet and calamine decode."""
 
 import bz2
 import gzip
@@ -48,6 +48,19 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
                 f"{path} is not {encoding} text ({error}). "
                 "Name its encoding with --encoding, or save it as UTF-8."
             ) from error
+
+
+@contextmanager
+def open_workbook(path: Path) -> Iterator[dict[str, Any]]:
+    """The sheets that are not empty, by name."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(str(path)) as book:
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            yield {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
+    except CalamineError as error:
+        raise InputError(f"{path} is not a workbook that can be opened: {error}.") from error
 
 
 def find_encoding(path: Path, notes: list[str], first_bytes: int | None = None) -> str:

@@ -1,5 +1,6 @@
 """Joined tables, fetched into the arrays of a `Graph` in memory."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def read_tables(nodes: Any, edges: Any, features: Any, options: ReadOptions, nam
 
 def _fetch_edges(joined: Joined, options: ReadOptions) -> dict[str, Any]:
     index, table, columns = joined.index, joined.edges, joined.edge_columns
-    batches = table.retrying(lambda: list(index.edge_batches(table, columns)))
+    batches = table.retrying(lambda: index.all_edges(table, columns))
     if not batches:
         return {"edges": np.empty((0, 2), np.int32)}
     sources, targets, weight_batches = zip(*batches)
@@ -72,26 +73,29 @@ def _fetch_cells(source: NodeTable, count: int) -> tuple[np.ndarray, dict[int, T
     """The numeric features and the columns that are read as text, in node order."""
     table, columns = source.table, source.columns
     numbers = np.empty((count, len(columns.numbers)), np.float32)
-    if np.count_nonzero(source.nodes >= 0) < count:
+    in_order = np.array_equal(source.nodes, np.arange(count))
+    if not in_order:
         numbers.fill(np.nan)
     pieces: dict[int, list[pa.Array]] = {column: [] for column in columns.coded}
     first_row = 0
     for batch in table.batches([*pieces, *columns.numbers]) if pieces or columns.numbers else ():
         nodes = source.nodes[first_row : first_row + len(batch)]
         values = cells.numbers_in(batch, first_row, table, columns)
-        kept = nodes >= 0
-        numbers[nodes[kept]] = values if kept.all() else values[kept]
+        if in_order:
+            numbers[first_row : first_row + len(batch)] = values
+        else:
+            numbers[nodes[nodes >= 0]] = values[nodes >= 0]
         for column, found in pieces.items():
             found.append(batch.column(f"c{column}"))
         first_row += len(batch)
     coded = {}
     for column, found in pieces.items():
         codes, values = text_column(pa.chunked_array(found))
-        coded[column] = TextColumn(_in_node_order(codes, source.nodes, count, -1), values)
+        coded[column] = TextColumn(in_node_order(codes, source.nodes, count, -1), values)
     return numbers, coded
 
 
-def _in_node_order(rows: Any, nodes: np.ndarray, count: int, blank: float) -> Any:
+def in_node_order(rows: Any, nodes: np.ndarray, count: int, blank: float) -> Any:
     """Row ``i`` moved to place ``nodes[i]``; nodes without a row get ``blank``."""
     if np.array_equal(nodes, np.arange(count)):
         return rows
@@ -104,6 +108,14 @@ def _in_node_order(rows: Any, nodes: np.ndarray, count: int, blank: float) -> An
     return placed
 
 
+def require_distinct(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"Two tables have a column {next(name for name in names if names.count(name) > 1)!r}. "
+            "Rename or remove one of them."
+        )
+
+
 def _fetch_nodes(joined: Joined, count: int) -> dict[str, Any]:
     """The keywords of `Graph.from_arrays` that have a row for each node."""
     arrays: dict[str, Any] = {}
@@ -112,22 +124,20 @@ def _fetch_nodes(joined: Joined, count: int) -> dict[str, Any]:
     texts: dict[str, TextColumn] = {}
     for source in joined.node_tables:
         table, columns = source.table, source.columns
-        numbers, coded = table.retrying(lambda source=source: _fetch_cells(source, count))
+        numbers, coded = table.retrying(partial(_fetch_cells, source, count))
         if columns.labels:
             arrays["labels"], arrays["classes"] = cells.labels_in(coded, table, columns)
         arrays |= cells.split_in(coded, table, columns)
         texts |= {table.names[column]: coded[column] for column in columns.texts}
-        names += [table.names[column] for column in columns.numbers]
+        if table.has_header or len(joined.node_tables) + (joined.matrix is not None) > 1:
+            prefix = "" if table.has_header else f"{table.view} "
+            names += [prefix + table.names[column] for column in columns.numbers]
         blocks += [numbers] * bool(columns.numbers)
     if joined.matrix is not None and joined.matrix_nodes is not None:
         matrix = joined.matrix.astype(np.float32, copy=False)
-        blocks.append(_in_node_order(matrix, joined.matrix_nodes, count, np.nan))
+        blocks.append(in_node_order(matrix, joined.matrix_nodes, count, np.nan))
         names += [f"feature {n}" for n in range(matrix.shape[1])] * bool(names)
-    if len(set(names)) < len(names):
-        raise InputError(
-            f"Two tables have a column {next(name for name in names if names.count(name) > 1)!r}. "
-            "Rename or remove one of them."
-        )
+    require_distinct(names)
     if len(blocks) > 1:
         is_sparse = any(map(sp.issparse, blocks))
         blocks = [sp.hstack([*map(sp.csr_array, blocks)]) if is_sparse else np.hstack(blocks)]

@@ -1,19 +1,21 @@
 """Which file of a folder holds the nodes, the edges and the features."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.readers import names
-from paddle_gnn.readers.decoding import format_suffix
+from paddle_gnn.readers.decoding import format_suffix, open_workbook
 from paddle_gnn.readers.matrices import ARRAY_FILES
 from paddle_gnn.readers.networks import NETWORK_FILES
-from paddle_gnn.readers.options import ReadOptions
 
 _TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".edgelist", ".edges", ".cites", ".content")
 _TABLES += (".nodes", ".labels", ".features", *names.PARQUET, *names.WORKBOOKS)
 _WHOLE_GRAPHS = (".npz", ".mat", ".mtx", *NETWORK_FILES, *names.WORKBOOKS)
 _NOT_DATA = {"readme", "license", "licence", "predictions", "metrics", "requirements"}
+_NOT_FEATURES = {"train", "val", "valid", "test", "split", "splits", "mask", "ids", "map", "config"}
+_NOT_FEATURES |= {"meta", "metadata", "info", "model", "weights", "package", "datapackage"}
 
 
 class Files(NamedTuple):
@@ -28,41 +30,61 @@ class Files(NamedTuple):
         return Files(*(own if other is None else other for own, other in zip(self, given)))
 
 
-def _role(path: Path) -> str | None:
-    if format_suffix(path) in (".json", *ARRAY_FILES):
-        role = names.file_role(path.name)
-        return role if role in ("edges", "features") else None
-    return names.file_role(path.name)
+def _role(path: Path, shared_words: set[str]) -> str | None:
+    role = names.file_role(" ".join(set(names.words(path.name)) - shared_words))
+    suffix = format_suffix(path)
+    is_matrix = (role == "nodes" and suffix in ARRAY_FILES) or (
+        role != "edges" and suffix == ".json"
+    )
+    return "features" if is_matrix and role in ("nodes", "features") else role
 
 
-def find_files(folder: Path) -> Files:
-    paths = sorted(
+def _may_be_features(path: Path) -> bool:
+    return not _NOT_FEATURES.intersection(names.words(path.name))
+
+
+def data_files(folder: Path) -> list[Path]:
+    return sorted(
         path
         for path in folder.iterdir()
         if format_suffix(path) in (*_TABLES, *_WHOLE_GRAPHS, ".npy", ".json")
         and not path.name.startswith((".", "~$"))
         and not _NOT_DATA.intersection(names.words(path.name))
     )
-    roles = {role: [path for path in paths if _role(path) == role] for role in names.FILE_WORDS}
+
+
+def find_files(folder: Path) -> Files:
+    paths = data_files(folder)
     tables = [path for path in paths if format_suffix(path) in _TABLES]
     whole = [path for path in paths if format_suffix(path) in _WHOLE_GRAPHS]
     arrays = [path for path in paths if format_suffix(path) in (".npy", ".npz")]
-    unnamed = [path for path in paths if _role(path) is None]
     if not tables and any(path.suffix == ".npy" for path in arrays):
         return Files(whole=tuple(arrays))
-    if not roles["edges"] and len(whole) == 1 and not roles["nodes"] + roles["labels"]:
+    if not tables and len(whole) == 1:
         return Files(whole=(whole[0],))
 
+    # In links_nodes.csv and links_edges.csv, "links" tells nothing.
+    said = [set(names.words(path.name)) for path in paths]
+    shared_words = set.intersection(*said) if len(said) > 1 else set()
+    roles: dict[str | None, list[Path]] = defaultdict(list)
+    for path in paths:
+        roles[_role(path, shared_words)].append(path)
     about_nodes = roles["labels"] + roles["nodes"]
-    spare_tables = [path for path in unnamed if path in tables]
+    if not roles["edges"] and len(whole) == 1 and not about_nodes:
+        return Files(whole=(whole[0],))
+    spare_tables = [path for path in roles[None] if path in tables]
     edges = roles["edges"] or spare_tables
     if roles["edges"] and not about_nodes:
         about_nodes = spare_tables
-    spare_arrays = [path for path in unnamed if format_suffix(path) in (".json", ".npy", ".npz")]
-    features = about_nodes[1:] + roles["features"] or spare_arrays
+    spare_arrays = [
+        path for path in roles[None] if format_suffix(path) in (".json", ".npy", ".npz")
+    ]
+    features = about_nodes[1:] + roles["features"] or [*filter(_may_be_features, spare_arrays)]
     two_node_tables = len(roles["labels"]) != 1 and len(about_nodes) > 1
     if len(edges) != 1 or len(features) > 1 or two_node_tables:
         found = f"it has {names.listed(path.name for path in paths)}" if paths else "it has none"
+        inner = sorted(path.name for path in folder.iterdir() if path.is_dir())
+        found += f", and the folder(s) {names.listed(inner)}" * bool(inner)
         raise InputError(
             f"Cannot tell which files of {folder} make the graph: {found}. Give one file, or "
             "name them with --nodes, --edges and --features."
@@ -76,7 +98,9 @@ def linqs_pair(path: Path) -> Files | None:
     return pair if path in pair and all(file.is_file() for file in pair[:2] if file) else None
 
 
-def workbook_pair(path: Path, options: ReadOptions) -> Files | None:
-    """A workbook that is not named for one role has a sheet for each."""
-    both = names.file_role(path.name) is None or options.node_sheet is not None
-    return Files(path, path) if both and format_suffix(path) in names.WORKBOOKS else None
+def workbook_pair(path: Path) -> Files | None:
+    """A workbook of several sheets has one for the nodes and one for the edges."""
+    if format_suffix(path) not in names.WORKBOOKS:
+        return None
+    with open_workbook(path) as sheets:
+        return Files(path, path) if len(sheets) > 1 else None

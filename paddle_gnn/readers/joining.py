@@ -17,7 +17,9 @@ from paddle_gnn.readers.numbers import parse_numbers
 from paddle_gnn.readers.roles import EdgeColumns
 from paddle_gnn.readers.table import Database, Table
 
+EdgeBatch = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 _EDGE_BATCH = 1 << 20
+_WORTH_COMPILING = 500_000
 _TOTALS = ("total", "totals", "grandtotal", "sum", "合计", "总计")
 
 
@@ -92,8 +94,9 @@ class NodeIndex:
         return f"[{', '.join(cells)}]::VARCHAR[]"
 
     def _refuse_rows_without_id(self, table: Table, columns: NodeColumns) -> None:
+        cells = self._used_cells(table, columns)
         found = table.rows(
-            f"SELECT row, cell FROM (SELECT row, list_any_value({self._used_cells(table, columns)}) "
+            f"SELECT row, cell FROM (SELECT row, list_any_value({cells}) "
             f"AS cell FROM (SELECT row_number() OVER () - 1 AS row, * FROM {table.view}) "
             f"WHERE {self._id(table, columns.id)} IS NULL) WHERE cell IS NOT NULL LIMIT 1"
         )
@@ -106,9 +109,9 @@ class NodeIndex:
     def _refuse_disagreeing_rows(self, table: Table, columns: NodeColumns) -> None:
         key = self._key(self._id(table, columns.id))
         found = table.rows(
-            f"SELECT key, min(row), max(row) FROM (SELECT row_number() OVER () AS row, {key} AS key, "
-            f"* FROM {table.view}) SEMI JOIN (SELECT key FROM row_ids GROUP BY key "
-            "HAVING count(*) > 1) USING (key) GROUP BY key "
+            f"SELECT key, min(row), max(row) FROM (SELECT row_number() OVER () AS row, "
+            f"{key} AS key, * FROM {table.view}) SEMI JOIN (SELECT key FROM row_ids "
+            "GROUP BY key HAVING count(*) > 1) USING (key) GROUP BY key "
             f"HAVING count(DISTINCT {self._used_cells(table, columns)}) > 1 ORDER BY 2 LIMIT 1"
         )
         if found:
@@ -132,7 +135,8 @@ class NodeIndex:
         """Make a node of each id that only the edges mention, in sorted order; how many."""
         return int(
             table.rows(
-                f"INSERT INTO node_ids SELECT min(id), key FROM (SELECT id, {self._key('id')} AS key "
+                f"INSERT INTO node_ids SELECT min(id), key "
+                f"FROM (SELECT id, {self._key('id')} AS key "
                 f"FROM (SELECT DISTINCT unnest([source, target]) AS id "
                 f"FROM ({self._ends(table, columns)})) WHERE id IS NOT NULL) "
                 "ANTI JOIN node_ids USING (key) GROUP BY key ORDER BY try_cast(key AS HUGEINT), key"
@@ -146,9 +150,27 @@ class NodeIndex:
             f"LEFT JOIN node_ids t ON {self._key('e.target')} = t.key "
         )
 
-    def edge_batches(
-        self, table: Table, columns: EdgeColumns
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
+    def all_edges(self, table: Table, columns: EdgeColumns) -> list[EdgeBatch]:
+        """What `edge_batches` gives; sooner, for many text ids that are all written exactly."""
+        ends = [columns.source, columns.target]
+        if table.expected_rows < _WORTH_COMPILING or not all(map(table.is_text, ends)):
+            return list(self.edge_batches(table, columns))
+        from paddle_gnn.readers import id_lookup
+
+        ids = self.ids(as_integers=False).combine_chunks()
+        if not 0 < id_lookup.longest(ids) <= id_lookup.LONGEST_ID:
+            return list(self.edge_batches(table, columns))
+        lookup = id_lookup.IdLookup(ids)
+        batches: list[EdgeBatch] = []
+        for batch in table.batches(ends if columns.weight is None else [*ends, columns.weight]):
+            sources, targets = lookup.find(batch[0]), lookup.find(batch[1])
+            if min(sources.min(initial=0), targets.min(initial=0)) < 0:
+                return list(self.edge_batches(table, columns))
+            weights = None if columns.weight is None else parse_numbers(batch[2], columns.decimal)
+            batches.append((sources, targets, weights))
+        return batches
+
+    def edge_batches(self, table: Table, columns: EdgeColumns) -> Iterator[EdgeBatch]:
         """Sources, targets and weights, in no set order. An end that is no node is -1.
 
         Consume them inside ``table.retrying``, and run no other query meanwhile.

@@ -167,8 +167,8 @@ def _read_json(path: Path, options: ReadOptions, notes: list[str]) -> tuple[Any,
     if not is_index.all():
         row = int(np.searchsorted(lengths.cumsum(), is_index.argmin(), "right"))
         raise InputError(
-            f"{path}: node {ids[row] if ids else row!r} has {values[is_index.argmin()]:g}. Lists of "
-            f"different lengths hold feature numbers: whole, from 0 to {_WIDEST:,}."
+            f"{path}: node {ids[row] if ids else row!r} has {values[is_index.argmin()]:g}. Lists "
+            f"of different lengths hold feature numbers: whole, from 0 to {_WIDEST:,}."
         )
     indptr = np.concatenate([[0], lengths.cumsum()])
     shape = (len(rows), int(values.max(initial=-1)) + 1)

@@ -56,7 +56,8 @@ def find_ogb_files(folder: Path, options: ReadOptions) -> OgbFiles | None:
     return OgbFiles(edges, features, labels, num_nodes, num_edges, split, split_name)
 
 
-def _read_numbers(path: Path, kind: Any) -> np.ndarray:
+def _read_numbers(path: Path, kind: Any, into: Any = None) -> np.ndarray:
+    """With ``into``, the rows stream to a scratch file, and come back as a map of it."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -66,29 +67,41 @@ def _read_numbers(path: Path, kind: Any) -> np.ndarray:
         return np.empty((0, 1), kind)
     names = [str(column) for column in range(first.count(b",") + 1)]
     try:
-        table = csv.read_csv(
+        table = (csv.open_csv if into else csv.read_csv)(
             path,
             csv.ReadOptions(column_names=names, block_size=1 << 24),
             # An empty line is a node without a label.
             csv.ParseOptions(ignore_empty_lines=kind != np.float32),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.from_numpy_dtype(kind))),
         )
+        if into:
+            return into.spool(
+                path, (_as_rows(each, path, kind) for each in table), kind, len(names)
+            )
     except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):  # the disk's fault, not the file's
+            raise
         raise InputError(f"{path} is not a table of numbers: {error}") from error
     numbers = np.empty(table.shape, kind)
     start = 0
     for batch in table.to_batches():
-        if kind != np.float32 and any(column.null_count for column in batch.columns):
-            raise InputError(f"{path} has an empty cell where a node's number should be.")
-        numbers[start : start + len(batch)] = batch.to_tensor(null_to_nan=kind == np.float32)
+        numbers[start : start + len(batch)] = _as_rows(batch, path, kind)
         start += len(batch)
     return numbers
 
 
+def _as_rows(batch: Any, path: Path, kind: Any) -> np.ndarray:
+    if kind != np.float32 and any(column.null_count for column in batch.columns):
+        raise InputError(f"{path} has an empty cell where a node's number should be.")
+    return np.asarray(batch.to_tensor(null_to_nan=kind == np.float32))
+
+
 def read_ogb(files: OgbFiles, options: ReadOptions, name: str) -> Graph:
     num_nodes = features = labels = None
+    into = options.into
     if files.edges.suffix == ".npz":
-        arrays = matrices.read_arrays(files.edges)
+        wanted = ("edge_index", "node_feat")
+        arrays = into.unpack(files.edges, wanted) if into else matrices.read_arrays(files.edges)
         if arrays.get("edge_index") is None:
             raise InputError(f"{files.edges} has no array named edge_index.")
         edges, features = arrays["edge_index"].T, arrays.get("node_feat")
@@ -102,15 +115,15 @@ def read_ogb(files: OgbFiles, options: ReadOptions, name: str) -> Graph:
             with open_bytes(files.features) as stream:
                 width = stream.readline().count(b",") + 1
         needed = 8 * num_nodes * width + 40 * int(sum(counts[1]))
-        require_memory(needed, f"Reading {name}", matrices.TOO_LARGE)
-        edges = _read_numbers(files.edges, np.int32)
-        features = _read_numbers(files.features, np.float32) if files.features else None
+        require_memory(0 if into else needed, f"Reading {name}", matrices.TOO_LARGE)
+        edges = _read_numbers(files.edges, np.int32, into)
+        features = _read_numbers(files.features, np.float32, into) if files.features else None
     if files.labels and files.labels.suffix == ".npz":
         labels = matrices.read_matrix(files.labels, ("nodelabel",))
     elif files.labels:
-        labels = _read_numbers(files.labels, np.float32)
+        labels = _read_numbers(files.labels, np.float32, into)
     split: dict[str, Any] = {p: _read_numbers(f, np.int64).ravel() for p, f in files.split.items()}
-    return Graph.from_arrays(
+    return (into or Graph).from_arrays(
         edges,
         features,
         labels,

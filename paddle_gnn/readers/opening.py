@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.readers import decoding, names
+from paddle_gnn.readers import decoding, matrices, names
 from paddle_gnn.readers.layout import Layout, data_rows, find_layout, find_separator, split_lines
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import Database, Table
@@ -38,6 +38,11 @@ def open_table(database: Database, source: Any, role: str, options: ReadOptions)
     path = source
     if decoding.format_suffix(path) in names.WORKBOOKS:
         return _open_sheet(database, path, role, options)
+    if decoding.format_suffix(path) in matrices.ARRAY_FILES:
+        labels = np.squeeze(matrices.read_matrix(path, names.LABEL_ARRAYS))
+        if labels.ndim != 1:
+            raise InputError(f"{path} has shape {labels.shape}, not one label for each node.")
+        return replace(open_table(database, {"label": labels}, role, options), origin=path.name)
     if decoding.format_suffix(path) in names.PARQUET or path.is_dir():
         files = _path_literal(path, "/*.parquet" if path.is_dir() else "")
         scan = f"read_parquet({files}, hive_partitioning = false)"
@@ -142,23 +147,15 @@ def _open_text(database: Database, path: Path, role: str, options: ReadOptions) 
 
 
 def _open_sheet(database: Database, path: Path, role: str, options: ReadOptions) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(str(path)) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-            name = _choose_sheet(
-                [name for name in sheets if sheets[name].height], path, role, options
-            )
-            cells = sheets[name].to_python()
-    except CalamineError as error:
-        raise InputError(f"{path} is not a workbook that can be opened: {error}.") from error
+    with decoding.open_workbook(path) as sheets:
+        name = _choose_sheet(list(sheets), path, role, options)
+        cells = sheets[name].to_python()
     origin = f"{path.name}, sheet {name!r}"
     rows = [[_cell_text(cell) for cell in row] for row in cells]
     layout = _layout(rows, origin, options)
     columns = list(zip(*data_rows(rows, layout, origin))) or [()] * layout.width
     frame = pa.table({f"c{n}": pa.array(column, pa.string()) for n, column in enumerate(columns)})
-    database.connection.register(role, frame)
+    database.show(role, frame)
     header = _column_names(layout.header, layout.width, origin)
     return Table(database, role, origin, header, bool(layout.header), False, len(frame))
 

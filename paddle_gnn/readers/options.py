@@ -39,6 +39,10 @@ class ReadOptions:
     node_sheet: str | None = None
     edge_sheet: str | None = None
     roles_hint: Mapping[str, Any] | None = None
+    memory: str | int | None = None
+    scheduler: Any = None
+    scratch: Any = None
+    into: Any = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

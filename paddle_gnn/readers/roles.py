@@ -173,14 +173,17 @@ def choose_split(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     masks = {}
     for part, words in names.PART_WORDS.items():
         forms = [form.format(word) for word in words for form in ("{}mask", "is{}")]
-        masks.update({part: column for column in names.matching(table.names, forms)[:1]})
+        if found := names.matching(table.names, forms):
+            masks[part] = found[0]
     if masks:
         return masks
     for column, cells in enumerate(table.sample.slice(0, 1).columns):
         first = cells[0].as_py() if len(cells) else 0
-        if column not in taken and (first is None or (isinstance(first, str) and first[:1] > "9")):
-            if classes.is_split(classes.text_column(table.sample.column(column)).values):
-                return {"split": column}
+        may_be_word = first is None or (isinstance(first, str) and not first.strip()[:1].isdigit())
+        if column in taken or not may_be_word:
+            continue
+        if classes.is_split(classes.text_column(table.sample.column(column)).values):
+            return {"split": column}
     return {}
 
 

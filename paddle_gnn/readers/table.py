@@ -13,16 +13,19 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.readers.names import listed, plain
+from paddle_gnn.readers.numbers import is_text
 from paddle_gnn.readers.options import Names
 from paddle_gnn.threads import thread_count
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 4_000_000
-_BATCH_CELLS = 4_000_000
+_HELD_CELLS = 30_000_000
+_BATCH_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Database:
 
     def rows(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
+
+    def show(self, view: str, rows: pa.Table) -> None:
+        self.connection.register(f"{view}_rows", rows)
+        self.connection.execute(f"CREATE OR REPLACE VIEW {view} AS FROM {view}_rows")
 
     def arrow(self, query: str) -> pa.Table:
         return self.connection.sql(query).to_arrow_table()
@@ -78,6 +85,14 @@ class Table:
     typed: bool
     expected_rows: int
     tidy: Callable[[], None] | None = None
+    _held: pa.Table | None = None
+
+    def hold(self) -> None:
+        """Parse a text file of moderate size once, for all the scans to come."""
+        if not self.typed and self.expected_rows * len(self.names) <= _HELD_CELLS:
+            whole = self.head if self.is_sampled_whole else self.arrow(f"FROM {self.view}")
+            self._held = whole
+            self.database.show(self.view, whole)
 
     def retrying(self, job: Callable[[], Any]) -> Any:
         """Run a ``job`` that scans the view; again, from its start, if the file needs tidying."""
@@ -101,10 +116,11 @@ class Table:
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """These columns of every row, in order. Consume them inside `retrying`."""
-        if self.is_sampled_whole:
-            return iter(self.sample.select([f"c{column}" for column in columns]).to_batches())
-        query = f"SELECT {', '.join(f'c{column}' for column in columns)} FROM {self.view}"
         rows = max(_BATCH_CELLS // len(columns), 2048)
+        wanted = [f"c{column}" for column in columns]
+        if (whole := self.head if self.is_sampled_whole else self._held) is not None:
+            return iter(whole.select(wanted).to_batches(rows))
+        query = f"SELECT {', '.join(wanted)} FROM {self.view}"
         return iter(self.database.connection.sql(query).to_arrow_reader(rows))
 
     @property
@@ -125,6 +141,10 @@ class Table:
         """Rows from all over the table, which may be sorted by class; the same ones every time."""
         if self.is_sampled_whole:
             return self.head
+        if self._held is not None:
+            share = self._sample_rows / len(self._held)
+            picked = np.random.default_rng(0).random(len(self._held)) < share
+            return self._held.filter(picked).combine_chunks()
         ends = sorted({0, min(1, len(self.names) - 1), len(self.names) - 1})
         stride = max(self.expected_rows // self._sample_rows, 1)
         picked = f"hash({', '.join(f'c{column}' for column in ends)}) % {stride} = 0"
@@ -135,6 +155,9 @@ class Table:
         query = f"FROM {self.view} WHERE {condition} LIMIT {3 * self._sample_rows}"
         return self.arrow(query).combine_chunks()
 
+    def is_text(self, column: int) -> bool:
+        return is_text(self.head.column(column))
+
     def is_integer(self, column: int) -> bool:
         return bool(pa.types.is_integer(self.head.schema.types[column]))
 
@@ -143,8 +166,7 @@ class Table:
         cell = f"c{column}"
         if pa.types.is_floating(self.head.schema.types[column]):  # whole numbers beside a NaN
             whole = f"coalesce(try_cast({cell} AS BIGINT)::VARCHAR, {cell}::VARCHAR)"
-            other = f"nullif({cell}, 'nan')::VARCHAR"
-            return f"CASE WHEN {cell} = floor({cell}) AND isfinite({cell}) THEN {whole} ELSE {other} END"
+            return f"CASE WHEN {cell} % 1 = 0 THEN {whole} ELSE nullif({cell}, 'nan')::VARCHAR END"
         return f"nullif(trim({cell}::VARCHAR), '')"
 
     @cached_property

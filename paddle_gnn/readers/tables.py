@@ -11,7 +11,6 @@ from paddle_gnn.readers import matrices, names, roles
 from paddle_gnn.readers.classes import text_column
 from paddle_gnn.readers.columns import NodeColumns, choose_node_columns
 from paddle_gnn.readers.joining import NodeIndex
-from paddle_gnn.readers.numbers import is_text
 from paddle_gnn.readers.opening import open_table
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import Database, Table
@@ -68,7 +67,7 @@ def join_tables(
     ends = roles.choose_edge_columns(edge_table, options)
     matrix, matrix_ids = matrices.read_features(features, options, database.notes)
     sources = {"nodes": nodes, "features": features if matrix is None else None}
-    chosen = _choose(database, sources, _some_ids(edge_table, ends), options)
+    chosen = _choose(database, sources, _some_ids(edge_table, ends), options, in_memory)
     if in_memory:
         _require_memory(edge_table, ends, chosen)
 
@@ -100,7 +99,7 @@ def join_tables(
         database.notes.append(f"added {added:,} node(s) that only {edge_table.origin} mentions")
 
     first, column = keyed[0]
-    typed_as_text = first.typed and is_text(first.head.column(column))
+    typed_as_text = first.typed and first.is_text(column)
     integer_ids = not typed_as_text and index.ids_are_integers()
     recognised = _read_options(edge_table, ends, chosen, options)
     return Joined(
@@ -114,7 +113,11 @@ def _some_ids(table: Table, ends: roles.EdgeColumns) -> set[str]:
 
 
 def _choose(
-    database: Database, sources: dict[str, Any], some_ids: set[str], options: ReadOptions
+    database: Database,
+    sources: dict[str, Any],
+    some_ids: set[str],
+    options: ReadOptions,
+    in_memory: bool,
 ) -> list[tuple[Table, NodeColumns]]:
     """Open the tables about nodes. With two, each gets the options that name its columns."""
     tables = [
@@ -128,6 +131,8 @@ def _choose(
     for table in tables:
         if not len(table.head):
             raise InputError(f"{table.origin} has no rows.")
+        if in_memory:
+            table.hold()
         own = options
         for other in (other for other in tables if other is not table):
             own = _without_names_of(other, table, options)
@@ -200,8 +205,8 @@ def nodes_of_rows(index: NodeIndex, count: int, origin: str, options: ReadOption
         )
     if not by_id:
         raise InputError(
-            f"There are {count:,} rows in {origin} for {len(index):,} nodes. Give one row per node, "
-            "in the node table's order, or number the nodes from 0."
+            f"There are {count:,} rows in {origin} for {len(index):,} nodes. Give one row per "
+            "node, in the node table's order, or number the nodes from 0."
         )
     index.add_numbered(count)
     return np.argsort(index.ids(True).to_numpy()).astype(np.int32)
