@@ -29,6 +29,7 @@ if not _had_thread_setting:
 
 Tensor = Any
 _CPU = paddle.CPUPlace()
+_PLACEHOLDER = paddle.to_tensor([0.0], "float32", _CPU)
 _HAS_GPU_BUILD = paddle.is_compiled_with_cuda()
 
 
@@ -74,13 +75,13 @@ def as_tensor(array: np.ndarray) -> Tensor:
     if on_gpu() or not array.flags.writeable or not array.size:
         return paddle.to_tensor(array)
     # The public constructors take several times as long, which shows on a small graph.
-    tensor = paddle._C_ops.full([1], 0.0, paddle.float32, _CPU)
+    tensor = paddle._C_ops.assign(_PLACEHOLDER)
     tensor.get_tensor().set(np.ascontiguousarray(array), _CPU, True)
     return tensor
 
 
 def as_array(tensor: Tensor) -> np.ndarray:
     """The tensor's values, to read only. A large CPU tensor is not copied."""
-    if math.prod(tensor.shape) < 10_000 or on_gpu():
+    if math.prod(tensor.shape) < 30_000 or on_gpu():
         return tensor.numpy()
     return np.from_dlpack(tensor.detach())

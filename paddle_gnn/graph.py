@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +12,7 @@ from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 from paddle_gnn.labels import encode_labels
 from paddle_gnn.splits import Split, given_split, stratified_split
 
-Matrix = np.ndarray | sp.csr_array
+Matrix: TypeAlias = np.ndarray | sp.csr_array
 
 
 class TextColumn(NamedTuple):
@@ -33,7 +32,7 @@ class Graph:
         ids: the user's id of each node, or None where the ids are 0 to N - 1.
         text_columns: columns that are not numbers. A model encodes the categorical ones.
         notes: what was recognised, merged or dropped on the way in.
-        store: the folder whose files the arrays map, for a graph on disk.
+        store: for a graph on disk, a `store.handle.Store`: its folder and memory budget.
         read_options: the keywords of `pg.load` that read the same kind of tables again, such as
             the id and label columns; plain data, which `pg.load` takes as ``roles_hint``.
     """
@@ -48,7 +47,7 @@ class Graph:
     text_columns: Mapping[str, TextColumn] = field(default_factory=dict)
     name: str = "graph"
     notes: tuple[str, ...] = ()
-    store: Path | None = None
+    store: Any = None
     read_options: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -88,11 +87,11 @@ class Graph:
         if sp.issparse(edges):
             num_nodes = num_nodes or edges.shape[0]
             edges, weights = _edges_of_matrix(edges)
-        edges = _checked_edges(edges)
+        edges = checked_edges(edges)
         features = None if features is None else _checked_features(features)
         labels, classes = (None, None) if labels is None else encode_labels(labels, classes)
         ids = None if ids is None else np.asarray(ids)
-        num_nodes = _count_nodes(edges, num_nodes, features=features, labels=labels, ids=ids)
+        num_nodes = count_nodes(edges, num_nodes, features=features, labels=labels, ids=ids)
         if features is None:
             features = np.empty((num_nodes, 0), np.float32)
         if feature_names is not None and len(feature_names) != features.shape[1]:
@@ -101,7 +100,7 @@ class Graph:
             labels, classes = np.full(num_nodes, -1, np.int32), np.empty(0, np.int64)
         labels.flags.writeable = False
         if weights is not None:
-            weights = _checked_weights(weights, edges, ids)
+            weights = checked_weights(weights, edges, ids)
         if train is None and val is None and test is None:
             split = stratified_split(labels)
         else:
@@ -195,7 +194,7 @@ def _edges_of_matrix(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([entries.row[stored], entries.col[stored]]), entries.data[stored]
 
 
-def _checked_edges(edges: Any) -> np.ndarray:
+def checked_edges(edges: Any) -> np.ndarray:
     edges = np.asarray(edges)
     if edges.size == 0:
         return np.empty((0, 2), np.int32)
@@ -234,7 +233,7 @@ def _two_dimensional(matrix: Matrix) -> Matrix:
     return matrix
 
 
-def _count_nodes(edges: np.ndarray, num_nodes: int | None, **per_node: Any) -> int:
+def count_nodes(edges: np.ndarray, num_nodes: int | None, **per_node: Any) -> int:
     counts = {name: rows.shape[0] for name, rows in per_node.items() if rows is not None}
     if num_nodes is not None:
         counts["num_nodes"] = num_nodes
@@ -251,7 +250,7 @@ def _count_nodes(edges: np.ndarray, num_nodes: int | None, **per_node: Any) -> i
     return count
 
 
-def _checked_weights(weights: Any, edges: np.ndarray, ids: np.ndarray | None) -> np.ndarray | None:
+def checked_weights(weights: Any, edges: np.ndarray, ids: np.ndarray | None) -> np.ndarray | None:
     weights = np.asarray(weights, np.float32).ravel()
     if len(weights) != len(edges):
         raise InputError(f"There are {len(weights):,} weights for {len(edges):,} edges.")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -73,6 +74,12 @@ def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list
     for future in started:
         future.result()
     return results
+
+
+@cache
+def load_kernels(name: str) -> Any:
+    """A module of Numba kernels. Importing Numba takes longer than all of a small job."""
+    return import_module(f"paddle_gnn.{name}")
 
 
 @cache

@@ -13,7 +13,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.losses import Targets, decide
 from paddle_gnn.metrics import accuracy
 from paddle_gnn.nn.layers import Network
-from paddle_gnn.nn.optimizers import Recipe, make_optimizer
+from paddle_gnn.nn.optimizers import Recipe, add_l2_gradient, make_optimizer
 from paddle_gnn.progress import progress_bar
 
 History = dict[str, list[float]]
@@ -86,13 +86,11 @@ def _step(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> Non
 
 def _backward(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> float:
     optimizer.clear_grad(False)
-    logits = network(batch.inputs)
+    logits = network.forward(batch.inputs)
     loss, gradient = batch.targets.loss(as_array(logits))
     logits.backward(as_tensor(gradient))
     if recipe.optimizer != "adamw" and recipe.l2:
-        for weight in network.matrices:
-            gradient = np.float32(recipe.l2) * as_array(weight)
-            weight._grad_ivar().add_(as_tensor(gradient))
+        add_l2_gradient(network, recipe.l2)
     return loss
 
 

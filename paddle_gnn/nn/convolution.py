@@ -12,6 +12,7 @@ from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.nn.engines import FastHop
 from paddle_gnn.nn.layers import Network, linear
 from paddle_gnn.nn.ops import Activation, affine, drop_inputs
+from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
 
 
@@ -23,7 +24,9 @@ class Constant:
 
     @cached_property
     def aggregated(self) -> Any:
-        return self._hop.aggregate_constant(self.features)
+        """Â X for dense features. For sparse ones it would fill in, so it is None."""
+        features = self.features
+        return self._hop.aggregate_constant(features) if isinstance(features, DenseMap) else None
 
     @cached_property
     def own_rows(self) -> Any:
@@ -49,11 +52,12 @@ class GraphConvolution(paddle.nn.Layer):
         self.own = linear(inputs, outputs, rng, bias=False) if self_weight else None
         self.residual = residual
         self.narrows = outputs < inputs
+        self._pair = self.linear.weight, self.linear.bias
 
     def forward(
         self, hop: FastHop, states: Constant | Tensor, activation: Activation | None
     ) -> Tensor:
-        weight, bias = self.linear.weight, self.linear.bias
+        weight, bias = self._pair
         constant = isinstance(states, Constant)
         if self.own is not None or self.residual:
             own_rows = states.own_rows if constant else hop.own_rows(states)
@@ -63,8 +67,7 @@ class GraphConvolution(paddle.nn.Layer):
         if constant and states.aggregated is not None:
             out = affine(states.aggregated, weight, bias, activation)
         elif constant or self.narrows:
-            messages = affine(states.features if constant else states, weight)
-            out = hop.aggregate(messages, bias, activation)
+            out = hop.aggregate(states.features if constant else states, weight, bias, activation)
         else:
             out = affine(hop.aggregate(states), weight, bias, activation)
         return affine(None, out, own_rows) if self.residual else out
@@ -88,15 +91,16 @@ class ConvolutionStack(Network):
             GraphConvolution(*pair, self_weight, residual and 0 < depth < len(sizes) - 2, rng)
             for depth, pair in enumerate(pairwise(sizes))
         )
+        self._ordered = list(self.layers)  # indexing through Paddle would show on a small graph
 
     def embed(self, around: Neighbourhood) -> Any:
         states = around.inputs
         if self.training and self.input_dropout:
             dropped = drop_inputs(states.features, self.input_dropout, self.rng)
             states = Constant(dropped, around.hops[0])
-        for layer, hop in zip(self.layers, around.hops[:-1]):
-            states = layer(hop, states, self.activation())
+        for layer, hop in zip(self._ordered, around.hops[:-1]):
+            states = layer.forward(hop, states, self.activation())
         return states
 
     def forward(self, around: Neighbourhood) -> Tensor:
-        return self.layers[-1](around.hops[-1], self.embed(around), None)
+        return self._ordered[-1].forward(around.hops[-1], self.embed(around), None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor, as_tensor, import_pgl, paddle, tensor_graph
 from paddle_gnn.nn.ops import Activation, affine
-from paddle_gnn.propagation.dense import DenseMap, LinearMap, Product
+from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.reach import Block
 from paddle_gnn.propagation.sparse import SparseMap
@@ -30,15 +30,18 @@ class FastHop:
         return SparseMap(np.arange(len(own) + 1), own.astype(np.int32), None, sources, reused=True)
 
     def aggregate(
-        self, messages: Tensor, bias: Tensor | None = None, activation: Activation | None = None
+        self,
+        states: Features | Tensor,
+        weight: Tensor | None = None,
+        bias: Tensor | None = None,
+        activation: Activation | None = None,
     ) -> Tensor:
-        """Each target's weighted sum of its sources' messages, plus ``bias``, activated."""
-        return affine(self._matrix, messages, bias, activation)
+        """Each source sends ``states @ weight``; each target sums, adds ``bias`` and activates."""
+        if weight is None:
+            return affine(self._matrix, states, bias, activation)
+        return affine(states, weight, bias, activation, outer=self._matrix)
 
-    def aggregate_constant(self, features: Features) -> LinearMap | Tensor | None:
-        """Â X in a form that can multiply a weight, or None where X W must be sent instead."""
-        if isinstance(features, SparseMap):
-            return Product(self._matrix, features)
+    def aggregate_constant(self, features: DenseMap) -> DenseMap | Tensor:
         return DenseMap(self._matrix.multiply(features.matrix))
 
     def own_rows(self, states: Features | Tensor) -> Features | Tensor:
@@ -65,8 +68,13 @@ class PglHop(FastHop):
             self._edge_weights.stop_gradient = False  # Paddle's backward pass fails otherwise
 
     def aggregate(
-        self, messages: Tensor, bias: Tensor | None = None, activation: Activation | None = None
+        self,
+        states: Features | Tensor,
+        weight: Tensor | None = None,
+        bias: Tensor | None = None,
+        activation: Activation | None = None,
     ) -> Tensor:
+        messages = states if weight is None else affine(states, weight)
         targets = self.block.matrix.shape[0]
         if self._source_scale is not None:
             messages = messages * self._source_scale
@@ -78,9 +86,7 @@ class PglHop(FastHop):
             sums = sums * self._target_scale
         return affine(None, sums, bias, activation)
 
-    def aggregate_constant(self, features: Features) -> LinearMap | Tensor | None:
-        if isinstance(features, SparseMap):
-            return None
+    def aggregate_constant(self, features: DenseMap) -> DenseMap | Tensor:
         with paddle.no_grad():
             return self.aggregate(as_tensor(features.matrix))
 

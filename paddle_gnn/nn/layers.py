@@ -63,11 +63,15 @@ class Perceptron(Network):
         start = rng if len(sizes) > 2 else None
         self.layers = paddle.nn.LayerList([linear(*pair, start) for pair in pairwise(sizes)])
 
+    @cached_property
+    def _pairs(self) -> list[tuple[Tensor, Tensor]]:
+        # Looking these up through Paddle in every epoch would show on a small graph.
+        return [(layer.weight, layer.bias) for layer in self.layers]
+
     def embed(self, inputs: Any) -> LinearMap | Tensor:
-        for layer in list(self.layers)[:-1]:
-            inputs = affine(inputs, layer.weight, layer.bias, self.activation())
+        for weight, bias in self._pairs[:-1]:
+            inputs = affine(inputs, weight, bias, self.activation())
         return inputs
 
     def forward(self, inputs: Any) -> Tensor:
-        last = self.layers[-1]
-        return affine(self.embed(inputs), last.weight, last.bias)
+        return affine(self.embed(inputs), *self._pairs[-1])

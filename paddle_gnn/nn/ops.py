@@ -13,7 +13,7 @@ from paddle_gnn import buffers
 from paddle_gnn.backend import Tensor, as_array, as_tensor, on_gpu, paddle
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn.threads import even_bounds, load_kernels, run_blocks
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Activation:
     seed: int = 0
 
     def apply(self, x: np.ndarray, bias: np.ndarray) -> None:
-        from paddle_gnn.nn.kernels import activate
+        activate = load_kernels("nn.kernels").activate
 
         def job(start: int, stop: int) -> None:
             activate(x[start:stop], bias, self.dropout, (self.seed + start * x.shape[1]) % 2**32)
@@ -33,8 +33,7 @@ class Activation:
 
     def gradients(self, gradient: np.ndarray, output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With respect to the input and to the bias."""
-        from paddle_gnn.nn.kernels import activation_gradient
-
+        activation_gradient = load_kernels("nn.kernels").activation_gradient
         out = buffers.empty(*output.shape)
 
         def job(start: int, stop: int) -> np.ndarray:
@@ -50,19 +49,23 @@ def affine(
     right: Tensor,
     bias: Tensor | None = None,
     activation: Activation | None = None,
+    outer: LinearMap | None = None,
 ) -> Tensor:
-    """``activation(left @ right + bias)``.
+    """``activation(outer @ left @ right + bias)``.
 
     ``left`` is a tensor, a constant map such as features or a block of Â, or None for the
-    identity. ``bias`` is one row, or a matrix of the output's shape.
+    identity; ``outer`` is a constant map or None. ``bias`` is one row, or a matrix of
+    the output's shape.
     """
     if not on_gpu():
-        return _Affine.apply(left, right, bias, activation)
+        return _Affine.apply(left, right, bias, activation, outer)
     if isinstance(left, DenseMap):
         left = as_tensor(left.matrix)
-    if left is not None:
-        native = isinstance(left, paddle.Tensor)
-        right = paddle.matmul(left, right) if native else _Affine.apply(left, right, None, None)
+    for factor in (left, outer):
+        if isinstance(factor, paddle.Tensor):
+            right = paddle.matmul(factor, right)
+        elif factor is not None:
+            right = _Affine.apply(factor, right, None, None, None)
     out = right if bias is None else right + bias
     if activation is None:
         return out
@@ -72,44 +75,57 @@ def affine(
 class _Affine(paddle.autograd.PyLayer):
     @staticmethod
     def forward(
-        ctx: Any, left: Any, right: Tensor, bias: Tensor | None, activation: Activation | None
+        ctx: Any,
+        left: Any,
+        right: Tensor,
+        bias: Tensor | None,
+        activation: Activation | None,
+        outer: LinearMap | None,
     ) -> Tensor:
         x = as_array(right)
-        ctx.left_is_tensor = isinstance(left, paddle.Tensor)
-        ctx.right = x if ctx.left_is_tensor and not left.stop_gradient else None
-        ctx.left = DenseMap(as_array(left)) if ctx.left_is_tensor else left
-        ctx.wants_right = not right.stop_gradient
-        ctx.bias_rank = 0 if bias is None else bias.ndim
-        ctx.activation = activation
-        out = x.copy() if left is None else ctx.left.multiply(x)
-        if ctx.bias_rank == 2 or (ctx.bias_rank and activation is None):
+        left_is_tensor = isinstance(left, paddle.Tensor)
+        needed_right = x if left_is_tensor and not left.stop_gradient else None
+        left = DenseMap(as_array(left)) if left_is_tensor else left
+        bias_rank = 0 if bias is None else len(bias.shape)
+        out = x.copy() if left is None else left.multiply(x)
+        if outer is not None:
+            out = outer.multiply(out)
+        if bias_rank == 2 or (bias_rank and activation is None):
             out = _add(out, as_array(bias))
         if activation is not None:
-            ctx.output = out = np.ascontiguousarray(out)
-            row = as_array(bias) if ctx.bias_rank == 1 else np.zeros(out.shape[1], np.float32)
+            out = np.ascontiguousarray(out)
+            row = as_array(bias) if bias_rank == 1 else np.zeros(out.shape[1], np.float32)
             activation.apply(out, row)
+        ctx.factors = outer, left, left_is_tensor, needed_right, not right.stop_gradient
+        ctx.ending = bias_rank, activation, activation and out
         return as_tensor(out)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        outer, left, left_is_tensor, right, wants_right = ctx.factors
+        bias_rank, activation, output = ctx.ending
         gradient = np.ascontiguousarray(as_array(upstream))
-        if ctx.activation is not None:
-            gradient, column_sums = ctx.activation.gradients(gradient, ctx.output)
-        elif ctx.bias_rank == 1:
+        if activation is not None:
+            gradient, column_sums = activation.gradients(gradient, output)
+        elif bias_rank == 1:
             column_sums = np.ones(len(gradient), np.float32) @ gradient
-        results: list[np.ndarray | None] = []
-        if ctx.left_is_tensor:
-            results.append(None if ctx.right is None else DenseMap(gradient).multiply(ctx.right.T))
-        if not ctx.wants_right:
+        # Paddle adds other gradients into those that it is given, so each owns its memory.
+        results: list[Tensor | None] = []
+        if bias_rank:
+            results.append(as_tensor(column_sums if bias_rank == 1 else gradient.copy()))
+        if outer is not None:
+            gradient = outer.multiply_transposed(gradient)
+        if not wants_right:
             results.append(None)
+        elif left is None:
+            results.append(as_tensor(gradient.copy()))
         else:
+            results.append(as_tensor(left.multiply_transposed(gradient)))
+        if left_is_tensor:
             results.append(
-                gradient.copy() if ctx.left is None else ctx.left.multiply_transposed(gradient)
+                None if right is None else as_tensor(DenseMap(gradient).multiply(right.T))
             )
-        if ctx.bias_rank:
-            # Paddle adds other gradients to what it is given, so each must own its memory.
-            results.append(column_sums if ctx.bias_rank == 1 else gradient.copy())
-        return tuple(None if result is None else as_tensor(result) for result in results)
+        return tuple(reversed(results))
 
 
 def _add(x: np.ndarray, addend: np.ndarray) -> np.ndarray:

@@ -40,10 +40,13 @@ class _DirectStep:
         if self._block is None:
             super().step()  # type: ignore[misc]
             self._block = paddle.static.default_main_program().global_block()
+            self._rate = self._global_learning_rate()  # `set_lr` fills this tensor in place
             return
-        with paddle.no_grad():
-            for parameter in self._parameter_list:
-                self._append_optimize_op(self._block, (parameter, parameter._grad_ivar()))
+        for parameter in self._parameter_list:
+            self._append_optimize_op(self._block, (parameter, parameter._grad_ivar()))
+
+    def _create_param_lr(self: Any, parameter_and_gradient: Any) -> Any:
+        return self._global_learning_rate() if self._block is None else self._rate
 
 
 class Adam(_DirectStep, paddle.optimizer.Adam):
@@ -52,6 +55,11 @@ class Adam(_DirectStep, paddle.optimizer.Adam):
 
 class AdamW(_DirectStep, paddle.optimizer.AdamW):
     pass
+
+
+def add_l2_gradient(network: Network, l2: float) -> None:
+    for weight in network.matrices:
+        paddle._C_ops.add_(weight._grad_ivar(), paddle._C_ops.scale(weight.detach(), l2, 0.0, True))
 
 
 def make_optimizer(network: Network, recipe: Recipe) -> Any:

@@ -1,6 +1,7 @@
 """Dense products on our threads, behind the interface that every constant matrix shares."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -45,8 +46,8 @@ class DenseMap:
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
         rows, columns = self.matrix.shape
-        if rows < 8 * columns:
-            return DenseMap(self.matrix.T).multiply(x)
+        if rows < 2 * columns:
+            return self._transposed.multiply(x)
 
         def partial_sum(start: int, stop: int) -> np.ndarray:
             out = np.empty((columns, x.shape[1]), np.float32)
@@ -56,6 +57,10 @@ class DenseMap:
         for part in others:
             first += part
         return first
+
+    @cached_property
+    def _transposed(self) -> "DenseMap":
+        return DenseMap(self.matrix.T)
 
     def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
         out[:] = self.multiply_transposed(shares).T
@@ -72,24 +77,6 @@ class DenseMap:
 
     def to_array(self) -> np.ndarray:
         return self.matrix
-
-
-@dataclass(frozen=True, eq=False)
-class Product:
-    """``left @ right``, never multiplied out."""
-
-    left: LinearMap
-    right: LinearMap
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.left.shape[0], self.right.shape[1]
-
-    def multiply(self, x: np.ndarray) -> np.ndarray:
-        return self.left.multiply(self.right.multiply(x))
-
-    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
-        return self.right.multiply_transposed(self.left.multiply_transposed(x))
 
 
 def _matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The one sparse product: for Â, for blocks of it, and for sparse features."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from paddle_gnn import buffers
 from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.threads import even_bounds, run_blocks, thread_count
+from paddle_gnn.threads import even_bounds, load_kernels, run_blocks, thread_count
 
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
@@ -64,7 +64,7 @@ class SparseMap:
             x = np.ascontiguousarray(x, np.float32)
         if out is None and self._suits_scipy(x):
             return self.to_scipy() @ x
-        multiply_rows = _kernels().multiply_rows
+        multiply_rows = load_kernels("propagation.kernels").multiply_rows
         result = buffers.empty(*shape) if out is None else out
         arguments = (*self._kernel_arguments, x, result)
         blocks = len(even_bounds(shape[0], self._size * (x.shape[1] + 32)))
@@ -90,7 +90,7 @@ class SparseMap:
         if self.row_scale is not None:
             shares *= self.row_scale[:, None]
         out[:] = 0
-        job = partial(_kernels().combine_rows, self.indptr, self.indices, self.values, shares, out)
+        job = partial(load_kernels("propagation.kernels").combine_rows, self.indptr, self.indices, self.values, shares, out)
         run_blocks(job, even_bounds(len(out), 0, largest=-(-len(out) // thread_count())))
 
     @cached_property
@@ -202,13 +202,6 @@ class SparseMap:
 
         run_blocks(fill, even_bounds(len(out), 0, 1 + 500_000 // self.num_columns))
         return out
-
-
-@cache
-def _kernels() -> Any:
-    from paddle_gnn.propagation import kernels
-
-    return kernels
 
 
 def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
