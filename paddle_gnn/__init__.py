@@ -12,6 +12,7 @@ _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
     "load": "loading",
+    "convert": "store.converting",
     "propagate": "preprocessing",
     "SGC": "models.sgc",
     "SSGC": "models.ssgc",

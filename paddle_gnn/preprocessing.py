@@ -33,10 +33,16 @@ def propagate(
         raise InputError(f"hops is {hops}; give a whole number, 0 or more.")
     if nodes is not None:
         try:
-            nodes = np.arange(graph.num_nodes)[nodes].ravel()
+            nodes = np.arange(graph.num_nodes, dtype=np.int32)[nodes].ravel()
         except IndexError as error:
             raise InputError(f"nodes must be node numbers or a mask: {error}.") from error
-    encoder = Encoder.fit(graph, "row" if normalize_rows else "none")
+    scaling = "row" if normalize_rows else "none"
+    if graph.store is not None and graph.num_features:
+        from paddle_gnn.store import diffusing, handle
+
+        if handle.works_in_blocks(graph, 12 * graph.num_nodes * graph.num_features):
+            return diffusing.propagate_stored(graph, scaling, int(hops), nodes, normalize_adjacency)
+    encoder = Encoder.fit(graph, scaling)
     rows = graph.num_nodes if nodes is None else len(nodes)
     remedy = "Ask for fewer rows with nodes=."
     require_memory(4 * rows * encoder.width * min(hops + 1, 3), "Propagating", remedy)

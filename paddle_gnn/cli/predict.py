@@ -5,6 +5,7 @@ from pathlib import Path
 
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
 from paddle_gnn.errors import InputError
+from paddle_gnn.store.cache import keeping_blocks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--embeddings", action="store_true", help="add each node's embedding")
 
 
+@keeping_blocks()
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.catalog import load_model
     from paddle_gnn.predictions import check_destination, write_predictions

@@ -11,6 +11,7 @@ from paddle_gnn.cli.data_options import add_data_arguments, load_graph
 from paddle_gnn.cli.model_options import add_model_arguments, make_model
 from paddle_gnn.errors import InputError, notify
 from paddle_gnn.files import atomic_path
+from paddle_gnn.store.cache import keeping_blocks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+@keeping_blocks()
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.cli.printing import format_training
     from paddle_gnn.saving import check_destination

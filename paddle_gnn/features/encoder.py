@@ -101,7 +101,8 @@ class Encoder:
         return as_features(sparse_if_mostly_zero(matrix), self.scaling == "row")
 
     def _numeric(self, graph: Graph, rows: slice | None, notes: list[str]) -> Matrix:
-        matrix = sparse_if_mostly_zero(self._match_columns(graph, _take(graph.features, rows)))
+        matrix = _take(graph.features, rows).astype(np.float32, copy=False)  # a store has float16
+        matrix = sparse_if_mostly_zero(self._match_columns(graph, matrix))
         if not is_finite(matrix):
             matrix = matrix.copy()
             values = matrix if isinstance(matrix, np.ndarray) else matrix.data

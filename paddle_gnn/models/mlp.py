@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.bounded import BoundedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MLP(HopModel):
+class MLP(BoundedModel):
     """A perceptron on each node's own features. The keywords are those of `NeuralModel`."""
 
     layers: int = 2

@@ -118,6 +118,9 @@ class NeuralModel(Classifier):
                 )
 
     def _check_memory(self, graph: Graph) -> None:
+        if graph.store is not None:
+            needed = network_memory(graph, self.layer_sizes(self.encoder.width))
+            graph.store.require_whole(needed, f"{self!r} on all of {graph.name} at once")
         require_memory(
             network_memory(graph, self.layer_sizes(self.encoder.width)),
             f"Training {type(self).__name__} on {graph.num_nodes:,} nodes",
@@ -158,6 +161,8 @@ class NeuralModel(Classifier):
             return as_array(self.network(self.prepare(context, nodes)))
 
     def _logits(self, graph: Graph) -> np.ndarray:
+        if graph.store is not None:
+            self._check_memory(graph)
         return self._smoothed(graph, self.network_logits(self.context(graph)))
 
     def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:

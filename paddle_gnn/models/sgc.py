@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.bounded import BoundedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SGC(HopModel):
+class SGC(BoundedModel):
     """softmax(Â^K X W + b): one ``paddle.nn.Linear`` on propagated features (Wu et al. 2019).
 
     Args:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.bounded import BoundedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SIGN(HopModel):
+class SIGN(BoundedModel):
     """A layer on [X, Â X, ..., Â^K X], side by side (Frasca et al. 2020).
 
     Each hop has weights of its own, so neighbours that tend to differ can count against a class.

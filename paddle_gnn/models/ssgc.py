@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.bounded import BoundedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SSGC(HopModel):
+class SSGC(BoundedModel):
     """A linear layer on α X + (1 - α) / K Σ_k=1..K Â^k X (Zhu and Koniusz 2021).
 
     Args:

@@ -1,0 +1,27 @@
+"""``paddle-gnn convert``."""
+
+import argparse
+from pathlib import Path
+
+from paddle_gnn.cli.data_options import add_data_arguments, data_keywords
+from paddle_gnn.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", type=Path, required=True, metavar="STORE", help="a new folder")
+    group.add_argument(
+        "--float16", action="store_true", help="halve the size of dense features: 3 digits are kept"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from paddle_gnn.memory import format_size
+    from paddle_gnn.store.converting import convert
+
+    keywords = data_keywords(args)
+    for name in {"scheduler", "scratch"} & keywords.keys():
+        raise InputError(f"convert works on this machine, beside --out. Leave out --{name}.")
+    graph = convert(args.data, out=args.out, float16=args.float16, **keywords)
+    print(f"wrote {graph!r} to {args.out} ({format_size(graph.store.nbytes)})")

@@ -1,0 +1,221 @@
+"""Hop models on a store that does not fit in memory: the same networks, fed from blocks on disk."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.backend import as_array, on_device, paddle
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.footprint import network_memory
+from paddle_gnn.graph import Graph
+from paddle_gnn.losses import decide
+from paddle_gnn.metrics import accuracy
+from paddle_gnn.models.context import Context
+from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.neural import Job
+from paddle_gnn.models.standardizing import Standardizer
+from paddle_gnn.propagation.dense import DenseMap, LinearMap
+from paddle_gnn.training import Batch, Batches
+
+MOST_BATCH_ROWS = 1 << 16
+# A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
+_RUN = 16
+_SCORED_AT_ONCE = 1 << 23
+
+
+@dataclass(eq=False)
+class DiskContext(Context):
+    """``rows`` are the propagated features of the sorted ``nodes``, on disk."""
+
+    progress: bool | None = None
+    nodes: Any = None
+    rows: Any = None
+
+    def diffuser(self, widest: int) -> Any:
+        from paddle_gnn.store.diffusing import Diffuser, StoredFeatures
+
+        source = StoredFeatures(self.graph, self.encoder)
+        return Diffuser(source, self.normalize_adjacency, widest, self.progress)
+
+    def inputs(self, nodes: np.ndarray) -> DenseMap:
+        return DenseMap(self.rows[self.nodes.searchsorted(nodes)])
+
+
+@dataclass(frozen=True)
+class _Multiplied:
+    """Stands in for a network's inputs where their product with its first weights is at hand."""
+
+    product: np.ndarray
+
+    def multiply(self, _: np.ndarray) -> np.ndarray:
+        return self.product
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoundedModel(HopModel):
+    """A `HopModel` that keeps within the memory budget of a graph on disk.
+
+    Training propagates the features to the labelled nodes that it needs. Prediction propagates
+    X W, which is only as wide as the first layer. Other graphs take the path of `HopModel`.
+    """
+
+    def _in_blocks(self, graph: Graph) -> bool:
+        if graph.store is None or self.smooth or not (graph.num_features or graph.text_columns):
+            return False
+        from paddle_gnn.store.handle import works_in_blocks
+
+        inputs = len(self.mixes()) * graph.num_features
+        sizes = [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]
+        return works_in_blocks(graph, network_memory(graph, sizes) + 4 * graph.num_nodes * inputs)
+
+    def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
+        if not self._in_blocks(graph):
+            return super()._fit(graph, history, progress)
+        from paddle_gnn.store.cache import keeping_blocks
+        from paddle_gnn.store.handle import for_sampling
+
+        with self._timed("prepare"):
+            encoder = Encoder.fit(for_sampling(graph), self.scaling)
+        if encoder.landmarks is not None:
+            return super()._fit(graph, history, progress)
+        self.notes = list(encoder.notes)
+        context = DiskContext(graph, encoder, self.normalize_adjacency, progress=progress)
+        with keeping_blocks():
+            self.learn(Job(context, graph.split, history, progress))
+            context.nodes = context.rows = None
+            with self._timed("predict"):
+                return self.network_logits(context)
+
+    def _check_memory(self, graph: Graph) -> None:
+        if self.encoder.landmarks is not None or not self._in_blocks(graph):
+            super()._check_memory(graph)
+
+    def context(self, graph: Graph) -> Context:
+        if self.encoder.landmarks is not None or not self._in_blocks(graph):
+            return super().context(graph)
+        return DiskContext(graph, self.encoder, self.normalize_adjacency)
+
+    def _widest(self) -> int:
+        return max(self.layer_sizes(len(self.mixes()) * self.encoder.width))
+
+    def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> LinearMap:
+        if isinstance(context, DiskContext) and nodes is not None:
+            return context.inputs(nodes)
+        return super().prepare(context, nodes, passes)
+
+    def batches(self, job: Job, watched: list[str]) -> dict[str, Batches]:
+        context = job.context
+        if not isinstance(context, DiskContext):
+            return super().batches(job, watched)
+        store, sizes = context.graph.store, self.layer_sizes(len(self.mixes()) * self.encoder.width)
+        parts = {part: getattr(job.split, part) for part in {"train", *watched}}
+        count = sum(map(len, parts.values()))
+        row_bytes = 4 * (sizes[0] + 4 * sum(sizes[1:])) + 48
+        least = 24 * count + row_bytes * min(count, 1024)
+        spare = store.require_memory(least, f"Training on {count:,} nodes") - 24 * count
+        fits = self._rows_fit(count * row_bytes, spare)
+        if not fits and self.optimizer == "lbfgs":
+            raise InputError(
+                f"The features of {count:,} labelled nodes do not fit in memory, and lbfgs cannot "
+                "take mini-batches. Raise --memory, or choose another --optimizer."
+            )
+        context.nodes = np.sort(np.concatenate(list(parts.values())))
+        context.rows = context.diffuser(self._widest()).features(self.mixes(), context.nodes)
+        if fits:
+            return super().batches(job, watched)
+
+        size = min(1 << max(spare // (4 * row_bytes), _RUN).bit_length() - 1, MOST_BATCH_ROWS)
+        self.notes.append(f"trained in mini-batches of {size:,} nodes, to keep within memory")
+        rng = np.random.default_rng(self.seed)
+        self._standardizer = Standardizer.fit(
+            context.inputs(next(_shuffled(parts["train"], size, rng)))
+        )
+
+        def source(nodes: np.ndarray, order: np.random.Generator | None) -> Batches:
+            return lambda: (
+                Batch(self._standardizer.apply(context.inputs(each)), self.targets(job, each))
+                for each in _shuffled(nodes, size, order)
+            )
+
+        sources = {part: source(nodes, None) for part, nodes in parts.items()}
+        return sources | {"fit": source(parts["train"], rng)}
+
+    @staticmethod
+    def _rows_fit(needed: int, spare: int) -> bool:
+        return needed <= 0.8 * spare
+
+    def network_logits(self, context: Context, nodes: np.ndarray | None = None) -> np.ndarray:
+        if not isinstance(context, DiskContext):
+            return super().network_logits(context, nodes)
+        logits = self._on_disk(context, self.network, len(self.classes))
+        return logits if nodes is None else logits[nodes]
+
+    def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
+        context = self.context(graph)
+        if not isinstance(context, DiskContext):
+            return super()._embed(graph, nodes)
+        linear = self.layers == 1
+        rows = (
+            self.logits(graph)
+            if linear
+            else self._on_disk(context, self.network.embed, self.hidden)
+        )
+        return rows if nodes is None else rows[nodes]
+
+    def _on_disk(self, context: DiskContext, head: Callable[[Any], Any], width: int) -> np.ndarray:
+        """The ``width`` outputs of ``head`` for every node, as a read-only array on disk."""
+        from paddle_gnn.store.cache import keeping_blocks
+
+        mixes, weight = self.mixes(), as_array(self.network.layers[0].weight)
+        terms: list[Any] = [None] * max(map(len, mixes))
+        for mix, own in zip(mixes, np.split(weight, len(mixes))):
+            for hop in np.flatnonzero(mix):
+                terms[hop] = np.float32(mix[hop]) * own + (0 if terms[hop] is None else terms[hop])
+        diffuser, size = context.diffuser(self._widest()), 4 * width * context.graph.num_nodes
+        with keeping_blocks(), on_device(self.device), paddle.no_grad():
+            products = diffuser.blocks(terms, weight.shape[1], None, size)
+            return diffuser.spill(as_array(head(_Multiplied(each))) for each in products)
+
+    def score(self, graph: Graph, part: str = "test") -> float:
+        nodes, step = self._nodes_of(graph, part), _SCORED_AT_ONCE // len(self.classes) + 1
+        if graph.store is None or len(nodes) <= step:
+            return super().score(graph, part)
+        pieces = np.split(nodes, range(step, len(nodes), step))
+        kind = np.int8 if self.multilabel else np.int32
+        chosen = [decide(self.logits(graph)[each], self.multilabel).astype(kind) for each in pieces]
+        return accuracy(self.labels_of(graph, nodes), np.concatenate(chosen))
+
+    def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
+        self._nodes_of(graph, part)
+        logits, sample = self.logits(graph), self._affordable(graph, part)
+        if sample is graph:
+            return super().evaluate(graph, part)
+        self._latest[sample] = logits
+        return super().evaluate(sample, part)
+
+    def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
+        super()._calibrate(self._affordable(graph, "val"), logits)
+
+    def _affordable(self, graph: Graph, part: str) -> Graph:
+        """The graph, with evenly spaced nodes of ``part`` only if the scores of all do not fit."""
+        if graph.store is None:
+            return graph
+        nodes = getattr(graph.split, part)
+        step = len(nodes) * (12 * len(self.classes) + 64) // max(graph.store.spare_memory(), 10**7)
+        if not step:
+            return graph
+        return replace(graph, split=replace(graph.split, **{part: nodes[:: step + 1].copy()}))
+
+
+def _shuffled(
+    nodes: np.ndarray, size: int, rng: np.random.Generator | None
+) -> Iterator[np.ndarray]:
+    """Every node once, in sorted batches of about ``size``: drawn at random, or else in order."""
+    runs = -(-len(nodes) // _RUN)
+    order = np.arange(runs) if rng is None else rng.permutation(runs)
+    for chosen in np.array_split(order, min(-(-len(nodes) // size), runs)):
+        positions = (np.sort(chosen)[:, None] * _RUN + np.arange(_RUN)).ravel()
+        yield nodes[positions[positions < len(nodes)]]

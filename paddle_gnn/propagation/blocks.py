@@ -1,0 +1,207 @@
+"""Σ_k Â^k X P_k for a graph that does not fit in memory, by Horner's rule.
+
+Columns are independent, so they are taken a panel at a time. One hop of one panel holds only its
+input in memory; the adjacency streams past, and each block of output rows becomes a file. Files
+between hops are already scaled by D̃^-1/2, which saves the kernel a cache miss for each edge.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from paddle_gnn import buffers
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.errors import InputError
+from paddle_gnn.files import atomic_path
+from paddle_gnn.mapped import gather, open_array, release, windows
+from paddle_gnn.propagation.sparse import SparseMap, degree_scale
+from paddle_gnn.threads import thread_count
+
+BLOCK_BYTES = 1 << 24
+NODES_FILE = "nodes.npy"
+_LINE = 16
+_WIDEST_PANEL = 128
+_MOST_BLOCKS_AT_ONCE = 4
+
+# P_k: a matrix, a multiple of the identity, or None for zero.
+Term = np.ndarray | float | None
+Tick = Callable[[int], object]
+
+
+class Source(Protocol):
+    """A graph and its encoded features X. It can be pickled for another machine."""
+
+    @property
+    def adjacency(self) -> Adjacency: ...
+
+    def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
+        """Write these rows and columns of X ``term`` into ``out``."""
+
+
+def working_memory() -> int:
+    """Bytes for the blocks in flight, beside the panel."""
+    return (2 + 4 * _blocks_at_once()) * BLOCK_BYTES
+
+
+def _blocks_at_once() -> int:
+    return min(thread_count(), _MOST_BLOCKS_AT_ONCE)
+
+
+def each_block(job: Callable[[int], object], blocks: Iterable[int], tick: Tick) -> None:
+    """A few blocks at once, so that one's reading and writing overlap another's sums."""
+    pool = ThreadPoolExecutor(_blocks_at_once())
+    try:
+        for _ in pool.map(job, blocks):
+            tick(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def row_bounds(indptr: np.ndarray, widest: int) -> list[int]:
+    """Blocks whose rows of ``widest`` floats, and whose entries, each take about `BLOCK_BYTES`."""
+    nodes, cells = len(indptr) - 1, BLOCK_BYTES // 4
+    coarse = np.append(np.arange(0, nodes, max(cells // max(widest, _LINE), 1)), nodes)
+    offsets, bounds = gather(indptr, coarse), [coarse]
+    for block in np.flatnonzero(np.diff(offsets) > cells):
+        first, last = offsets[block : block + 2]
+        cuts = np.linspace(first, last, (last - first) // cells + 2, dtype=np.int64)[1:-1]
+        rows = indptr[coarse[block] : coarse[block + 1]]
+        bounds.append(coarse[block] + rows.searchsorted(cuts))
+        release(rows)
+    return np.unique(np.concatenate(bounds)).tolist()
+
+
+def panel_width(columns: int, most: int, workers: int) -> int:
+    """The width, at most ``most``, that gathers the fewest cache lines and busies the workers."""
+    if most < _LINE:
+        return min(1 << most.bit_length() - 1, padded(columns))
+    most = min(most // _LINE * _LINE, _WIDEST_PANEL)
+    share = -(-columns // max(-(-columns // most), workers))
+    return min(-(-share // _LINE) * _LINE, padded(columns))
+
+
+def padded(width: int) -> int:
+    """A row length at which rows do not straddle cache lines, where that is worth its zeros."""
+    if width <= _LINE:
+        return 1 << (width - 1).bit_length()
+    return width + -width % _LINE if width % _LINE > _LINE // 2 else width
+
+
+def are_valid_rows(indptr: np.ndarray, indices: np.ndarray, columns: int) -> bool:
+    unsigned = indices.view(f"u{indices.itemsize}")
+    return all(piece.max() < columns for piece in windows(unsigned)) and all(
+        np.all(low <= high) for low, high in zip(windows(indptr[:-1]), windows(indptr[1:]))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Hop:
+    """T_k = Â T_k+1 + X P_k on the columns of one panel, where k is ``level`` and T_K = X P_K.
+
+    ``wanted`` has, for each of ``bounds``, how many nodes of `NODES_FILE` lie before it. Level 0
+    is computed for those nodes alone, or for all where it is None.
+    """
+
+    source: Source
+    folder: Path
+    bounds: Sequence[int]
+    wanted: Sequence[int] | None
+    normalize: bool
+    terms: Sequence[Term]
+    columns: slice
+    level: int
+
+    @property
+    def used(self) -> int:
+        return self.columns.stop - self.columns.start
+
+    def file(self, block: int, level: int | None = None) -> Path:
+        level = self.level if level is None else level
+        return self.folder / f"{self.columns.start}-{self.columns.stop}.{level}.{block}.f32"
+
+    def shape(self, block: int) -> tuple[int, int]:
+        edges = self.bounds if self.level or self.wanted is None else self.wanted
+        return edges[block + 1] - edges[block], padded(self.used) if self.level else self.used
+
+    def missing(self) -> list[int]:
+        def is_finished(block: int) -> bool:
+            file, (rows, columns) = self.file(block), self.shape(block)
+            return not rows or (file.exists() and file.stat().st_size == 4 * rows * columns)
+
+        return [block for block in range(len(self.bounds) - 1) if not is_finished(block)]
+
+    def discard(self) -> None:
+        for block in range(len(self.bounds) - 1):
+            self.file(block).unlink(missing_ok=True)
+
+    def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
+        """Write these blocks. ``memory`` is flat, and has room for the panel."""
+        panel = memory[: self.bounds[-1] * padded(self.used)].reshape(self.bounds[-1], -1)
+        each_block(lambda block: self._load(block, panel), range(len(self.bounds) - 1), tick)
+        each_block(lambda block: self._compute(block, panel), blocks, tick)
+
+    def _load(self, block: int, panel: np.ndarray) -> None:
+        rows = slice(*self.bounds[block : block + 2])
+        if self.level + 2 < len(self.terms):
+            read_into(self.file(block, self.level + 1), panel[rows])
+            return
+        panel[rows, self.used :] = 0
+        self.source.project(rows, self.terms[-1], self.columns, panel[rows, : self.used])
+        if self.normalize:
+            indptr, _, weights = self._entries(rows)
+            panel[rows] *= degree_scale(indptr, weights)[:, None]
+            release(weights)
+
+    def _entries(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        adjacency = self.source.adjacency
+        offsets = adjacency.indptr[rows.start : rows.stop + 1]
+        entries, indptr = slice(offsets[0], offsets[-1]), offsets - offsets[0]
+        release(offsets)
+        weights = None if adjacency.weights is None else adjacency.weights[entries]
+        return indptr, adjacency.indices[entries], weights
+
+    def _compute(self, block: int, panel: np.ndarray) -> None:
+        rows = slice(*self.bounds[block : block + 2])
+        indptr, indices, weights = self._entries(rows)
+        if indptr[-1] != len(indices) or not are_valid_rows(indptr, indices, len(panel)):
+            raise InputError(f"The store is damaged from node {rows.start} on. Convert it again.")
+        term, scale = self.terms[self.level], None
+        if self.normalize:
+            scale = degree_scale(indptr, weights)
+        for_next = scale if self.level else None
+        if term is None and for_next is not None:
+            scale, for_next = for_next * for_next, None
+        matrix = SparseMap(indptr, indices, weights, len(panel), scale, diagonal=rows.start)
+        chosen = None if self.level else chosen_rows(self.folder, self.bounds, self.wanted, block)
+        out = buffers.empty(*self.shape(block))
+        matrix.take_rows(chosen).multiply(panel[:, : out.shape[1]], out)
+        release(indices, weights)
+        if term is not None:
+            share = buffers.empty(rows.stop - rows.start, self.used)
+            self.source.project(rows, term, self.columns, share)
+            out[:, : self.used] += share if chosen is None else share[chosen]
+        if for_next is not None:
+            out *= for_next[:, None]
+        with atomic_path(self.file(block)) as scratch:
+            scratch.write_bytes(out.data)
+
+
+def chosen_rows(
+    folder: Path, bounds: Sequence[int], wanted: Sequence[int] | None, block: int
+) -> np.ndarray | None:
+    """The wanted rows of a block, counted from its first; None for all."""
+    if wanted is None:
+        return None
+    return open_array(folder / NODES_FILE)[wanted[block] : wanted[block + 1]] - bounds[block]
+
+
+def read_into(path: Path, out: np.ndarray) -> np.ndarray:
+    if out.size:
+        with path.open("rb") as file:
+            if file.readinto(out.data) != out.nbytes:
+                raise InputError(f"{path} was cut short. Run the command again.")
+    return out

@@ -1,0 +1,1 @@
+"""Graphs on disk: writing a store, opening it, and propagating over it in bounded memory."""

@@ -1,0 +1,254 @@
+"""Propagating a store's features: the plan, its checks, and picking up where a run stopped."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn import __version__, buffers
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.errors import InputError, notify
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.files import atomic_path
+from paddle_gnn.graph import Graph
+from paddle_gnn.mapped import release, spill
+from paddle_gnn.memory import format_size
+from paddle_gnn.progress import progress_bar
+from paddle_gnn.propagation import blocks
+from paddle_gnn.propagation.blocks import Hop, Term
+from paddle_gnn.propagation.cluster import open_runner
+from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.store.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
+from paddle_gnn.store.cache import claim, keeping_blocks
+from paddle_gnn.store.handle import for_sampling
+from paddle_gnn.store.opening import open_store
+from paddle_gnn.threads import serial_blas
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFeatures:
+    """The `blocks.Source` of a store. It travels as a path, which a worker opens for itself."""
+
+    graph: Graph
+    encoder: Encoder
+
+    @property
+    def adjacency(self) -> Adjacency:
+        return self.graph.adjacency
+
+    def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
+        features = self.encoder.encode(self.graph, rows)
+        if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
+            out[:] = features.multiply(np.ascontiguousarray(term[:, columns]))
+        elif isinstance(features, DenseMap):
+            np.multiply(features.matrix[:, columns], np.float32(term or 0), out)
+        elif isinstance(term, np.ndarray):
+            features.multiply(term[:, columns], out)
+        else:
+            np.multiply(features.to_scipy()[:, columns].toarray(), np.float32(term or 0), out)
+        stored = self.graph.features
+        if isinstance(stored, np.ndarray):
+            release(stored[rows], *(each.codes[rows] for each in self.graph.text_columns.values()))
+        else:
+            self.graph.store.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Remote, (self.graph.store.folder, self.graph.store.fingerprint, self.encoder)
+
+
+class _Remote:
+    """Opens the store on first use, since Dask's scheduler unpickles tasks too."""
+
+    def __init__(self, folder: Path, fingerprint: str, encoder: Encoder) -> None:
+        self._recipe = folder, fingerprint, encoder
+        self._opened: StoredFeatures | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Remote, self._recipe
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("adjacency", "project"):
+            raise AttributeError(name)
+        if self._opened is None:
+            folder, fingerprint, encoder = self._recipe
+            graph = open_store(folder, check=False)
+            if graph.store.fingerprint != fingerprint:
+                raise InputError(f"A worker finds another store at {folder}, or it has changed.")
+            self._opened = StoredFeatures(graph, encoder)
+        return getattr(self._opened, name)
+
+
+@dataclass(frozen=True, eq=False)
+class Diffuser:
+    """Sums of hops of a store's encoded features. Use it inside `keeping_blocks`.
+
+    ``widest`` is the most columns that a block of rows will have, here or in the caller's hands.
+    """
+
+    source: StoredFeatures
+    normalize: bool
+    widest: int
+    progress: bool | None = None
+
+    def features(self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
+        """[Σ_k c_k Â^k X for each mix c] for sorted ``nodes``, as an array on disk."""
+        width = self.source.encoder.width
+        size = (
+            4 * width * len(mixes) * (self.source.graph.num_nodes if nodes is None else len(nodes))
+        )
+        parts = [self.blocks([c or None for c in mix], width, nodes, size) for mix in mixes]
+        return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
+
+    def spill(self, pieces: Iterator[np.ndarray]) -> np.ndarray:
+        cache = self.source.graph.store.cache()
+        with explaining_full_disk(cache):
+            return spill(pieces, cache)
+
+    def blocks(
+        self, terms: Sequence[Term], columns: int, nodes: np.ndarray | None, disk_after: int
+    ) -> Iterator[np.ndarray]:
+        """Compute Σ_k Â^k X ``terms[k]`` now; the result then yields its rows block by block.
+
+        ``disk_after`` is the room that the caller will need for what it makes of them.
+        """
+        graph, store = self.source.graph, self.source.graph.store
+        while len(terms) > 1 and terms[-1] is None:
+            terms = terms[:-1]
+        store.require_memory(blocks.working_memory(), f"Reading {graph.name} in blocks")
+        bounds = blocks.row_bounds(graph.adjacency.indptr, self.widest)
+        wanted = None if nodes is None else nodes.searchsorted(bounds).tolist()
+        identity = (store.fingerprint, self.source.encoder.state(), self.normalize, bounds)
+        # Scores are as long as the graph and belong to one set of weights, so only the latest stay.
+        kind = "scores" if isinstance(terms[-1], np.ndarray) else "features"
+        folder = claim(store.cache(), kind, _key(identity, terms, nodes), kind == "features")
+        whole = Hop(
+            self.source, folder, bounds, wanted, self.normalize, terms, slice(0, columns), 0
+        )
+        with explaining_full_disk(folder):
+            if nodes is not None:
+                with atomic_path(folder / blocks.NODES_FILE) as scratch:
+                    np.save(scratch, nodes)
+            if len(terms) == 1:
+                self._require_disk(folder, disk_after)
+                return self._projected(whole)
+            return self._assembled(self._propagate(whole, disk_after))
+
+    def _propagate(self, whole: Hop, disk_after: int) -> list[Hop]:
+        """Run every hop that is not finished, and return each panel's last."""
+        store, nodes, hops = self.source.graph.store, whole.bounds[-1], len(whole.terms) - 1
+        store.release()
+        with open_runner(store.scheduler, whole.folder, store.memory, spare_memory) as runner:
+            most = (runner.spare - blocks.working_memory()) // (4 * nodes)
+            if most < 1:
+                raise InputError(
+                    f"Propagating over {nodes:,} nodes needs "
+                    f"{format_size(4 * nodes + blocks.working_memory() - runner.spare)} more "
+                    "memory than is to be had in each process. Raise --memory, or free some."
+                )
+            width = _agreed_width(
+                whole.folder, blocks.panel_width(whole.used, most, runner.workers), most
+            )
+            panels = [
+                replace(whole, columns=slice(start, min(start + width, whole.used)))
+                for start in range(0, whole.used, width)
+            ]
+            between = 4 * nodes * width * min(hops - 1, 2) * min(runner.workers, len(panels))
+            result = 4 * whole.used * (whole.wanted or whole.bounds)[-1]
+            self._require_disk(whole.folder, result + max(between, disk_after))
+
+            chains = [_unfinished(panel) for panel in panels]
+            left = sum(len(missing) for chain in chains for _, missing in chain)
+            if left and any(whole.folder.glob("*.f32")):
+                notify(f"going on from finished blocks; {left:,} are left")
+            steps = left + sum(map(len, chains)) * (len(whole.bounds) - 1)
+            with progress_bar(steps, "propagating", "block", self.progress) as bar:
+                chains = [chain for chain in chains if chain]
+                for first in range(0, len(chains), runner.workers):
+                    wave = chains[first : first + runner.workers]
+                    for step in range(max(map(len, wave))):
+                        jobs = [chain[step] for chain in wave if step < len(chain)]
+                        runner.run(jobs, bar.update)
+                        for hop, _ in jobs:
+                            replace(hop, level=hop.level + 1).discard()
+        return panels
+
+    def _require_disk(self, folder: Path, needed: int) -> None:
+        held = bytes_in(folder)
+        remedy = f"Make room, or name another disk with --scratch. {folder.parent} may be deleted."
+        require_disk(needed - held, folder.parent, "Propagating in blocks", remedy)
+
+    def _numbers(self, hop: Hop) -> Iterator[int]:
+        with progress_bar(len(hop.bounds) - 1, "collecting", "block", self.progress) as bar:
+            for block in range(len(hop.bounds) - 1):
+                yield block
+                bar.update()
+
+    def _assembled(self, panels: list[Hop]) -> Iterator[np.ndarray]:
+        for block in self._numbers(panels[0]):
+            parts = [
+                blocks.read_into(panel.file(block), buffers.empty(*panel.shape(block)))
+                for panel in panels
+            ]
+            yield np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    def _projected(self, hop: Hop) -> Iterator[np.ndarray]:
+        for block in self._numbers(hop):
+            rows = slice(*hop.bounds[block : block + 2])
+            out = buffers.empty(rows.stop - rows.start, hop.used)
+            chosen = blocks.chosen_rows(hop.folder, hop.bounds, hop.wanted, block)
+            if chosen is None or len(chosen):
+                self.source.project(rows, hop.terms[0], hop.columns, out)
+            yield out if chosen is None else out[chosen]
+
+
+def _key(*settings: Any) -> str:
+    def digest(array: Any) -> list[Any]:
+        array = np.ascontiguousarray(array)
+        return [array.dtype.str, array.shape, hashlib.sha256(array.data).hexdigest()]
+
+    text = json.dumps([__version__, *settings], default=digest)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _agreed_width(folder: Path, best: int, most: int) -> int:
+    """An interrupted run's width, as long as it still fits: the free memory is never the same."""
+    for partial in folder.glob(".*.partial-*"):
+        shutil.rmtree(partial, ignore_errors=True)
+    for marker in folder.glob("width-*"):
+        if (width := int(marker.name.partition("-")[2])) <= most:
+            return width
+        for file in (*folder.glob("*.f32"), marker):
+            file.unlink()
+    (folder / f"width-{best}").touch()
+    return best
+
+
+def _unfinished(panel: Hop) -> list[tuple[Hop, list[int]]]:
+    """The hops after the last finished one, in the order to run them, with their missing blocks."""
+    chain: list[tuple[Hop, list[int]]] = []
+    for level in range(len(panel.terms) - 1):
+        hop = replace(panel, level=level)
+        if not (missing := hop.missing()):
+            break
+        chain.append((hop, missing))
+    return chain[::-1]
+
+
+@keeping_blocks()
+def propagate_stored(
+    graph: Graph, scaling: str, hops: int, nodes: np.ndarray | None, normalize: bool
+) -> np.ndarray:
+    """Â^K X for ``nodes``; for all nodes, as a read-only array on disk."""
+    encoder = Encoder.fit(for_sampling(graph), scaling)
+    diffuser = Diffuser(StoredFeatures(graph, encoder), normalize, encoder.width)
+    mixes = [[0.0] * hops + [1.0]]
+    with serial_blas():
+        if nodes is None:
+            return diffuser.features(mixes, None)
+        distinct, positions = np.unique(nodes, return_inverse=True)
+        return diffuser.features(mixes, distinct)[positions]

@@ -1,0 +1,96 @@
+"""What a graph on disk knows of its folder, and the limits within which it is worked on."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn.graph import Graph
+from paddle_gnn.mapped import Paged, release
+from paddle_gnn.store.budget import require_spare, spare_memory
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """``graph.store``. As a path, it is the store's folder.
+
+    Attributes:
+        fingerprint: changes whenever an array's file does.
+        arrays: every memory map, by name.
+        inputs: the adjacency, features and text columns that were opened.
+        memory: the most resident memory for this process, in bytes; None takes what is available.
+        scheduler: the address of a Dask scheduler, or a ``Client``.
+        scratch: where blocks are kept, if not in the store.
+    """
+
+    folder: Path
+    fingerprint: str
+    arrays: dict[str, np.ndarray]
+    inputs: tuple[Any, ...]
+    memory: int | None = None
+    scheduler: Any = None
+    scratch: Path | None = None
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
+    def spare_memory(self) -> int:
+        self.release()
+        return spare_memory(self.memory)
+
+    def require_memory(self, needed: int, job: str, remedy: str = "") -> int:
+        self.release()
+        return require_spare(needed, self.memory, job, remedy)
+
+    def require_whole(self, needed: int, job: str) -> None:
+        """Refuse a ``job`` if the whole graph and ``needed`` bytes more do not fit."""
+        remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
+        self.require_memory(self.nbytes + needed, job, remedy)
+
+    def release(self) -> None:
+        release(*self.arrays.values())
+
+    def cache(self) -> Path:
+        """Where blocks go: ``scratch``, the store, or the user's cache if that is read-only."""
+        if self.scratch is not None:
+            return self.scratch / "paddle_gnn-blocks"
+        if os.access(self.folder, os.W_OK):
+            return self.folder / "cache"
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return home / "paddle_gnn" / "blocks"
+
+
+def works_in_blocks(graph: Graph, needed: int) -> bool:
+    """Whether to take the on-disk path for a job that needs so many bytes beside the graph."""
+    store = graph.store
+    if store is None:
+        return False
+    own = (graph.adjacency, graph.features, graph.text_columns)
+    if any(ours is not stored for ours, stored in zip(own, store.inputs)):
+        return False  # a changed copy of the graph, which the files no longer describe
+    if store.memory is not None or store.scheduler is not None:
+        return True
+    return 2 * (store.nbytes + needed) > store.spare_memory()
+
+
+def for_sampling(graph: Graph) -> Graph:
+    """The graph with features that an encoder can be fitted to within the budget."""
+    features, store = graph.features, graph.store
+    counting = 24 * graph.num_nodes if graph.text_columns else 0
+    spare = store.require_memory(counting, f"Reading the columns of {graph.name}")
+    if isinstance(features, np.ndarray):
+        return replace(graph, features=features.view(Paged))
+    if 32 * features.nnz <= spare:
+        return graph
+    pieces, rows = [], max(graph.num_nodes * spare // (64 * 64 * features.nnz), 1)
+    for start in range(0, graph.num_nodes, -(-graph.num_nodes // 64)):
+        pieces.append(features[start : start + rows])
+        store.release()
+    return replace(graph, features=sp.csr_array(sp.vstack(pieces)))
