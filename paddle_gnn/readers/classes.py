@@ -18,6 +18,7 @@ from paddle_gnn.readers.opening import LIST_SEPARATOR
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _HUNDREDS = 200
+_MOST_RESPELLED = 5000
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "0.0", "-1", "false", "f", "no", "n", *MISSING}
 _NO_PART = {"unlabeled", "unlabelled", "unused", "other", "predict", "ignore", *MISSING}
@@ -72,7 +73,7 @@ def why_not_classes(column: TextColumn, separator: str | None = None) -> str | N
     if separator := separator or find_label_separator(column):
         values = list(set().union(*(_parts(value, separator) for value in values)))
         rows = filled = max(rows, 10)
-    count = len(values)
+    count = len(values) - len(_unknown_marks(Counter(values)))
     numbers = [float(value.replace(",", ".")) for value in values if _NUMBER.fullmatch(value)]
     if count > 2 and len(numbers) >= 0.9 * count:
         whole = all(number.is_integer() for number in numbers)
@@ -128,10 +129,22 @@ def _usual_spellings(frequency: Counter[str], notes: list[str]) -> dict[str, str
     spelling = {}
     for name in sorted(frequency, key=lambda name: (-frequency[name], name)):
         key = unicodedata.normalize("NFKC", name)
-        spelling[name] = usual.setdefault(key.casefold().rstrip(".") if len(key) > 2 else key, name)
+        spelling[name] = usual.setdefault(
+            key.casefold().rstrip(".") if len(key) > 2 and key[0].isalpha() else key, name
+        )
     if merged := [f"{name!r} as {usual!r}" for name, usual in spelling.items() if name != usual]:
         notes.append(f"took the label {', '.join(merged[:5])}")
     return spelling
+
+
+def respelled(column: TextColumn) -> TextColumn:
+    """A column of categories, with each spelled in its most frequent way."""
+    if len(column.values) > _MOST_RESPELLED:
+        return column
+    spelling = _usual_spellings(Counter(dict(zip(column.values, _counts(column).tolist()))), [])
+    position: dict[str, int] = {}
+    codes = [position.setdefault(spelling[value], len(position)) for value in column.values]
+    return TextColumn(np.array([*codes, -1], np.int32)[column.codes], np.array([*position], object))
 
 
 def _sorted_classes(names: set[str], kind: pa.DataType | None) -> tuple[list[str], np.ndarray]:

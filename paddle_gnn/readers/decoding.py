@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,12 +12,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.readers.names import file_role
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UTF8 = "utf-8-sig"
 _USUAL = ("gb18030", "cp1252", "utf-16", "utf-16-le", "utf-32")
 _OTHERS = ("big5", "cp932", "cp949", "euc-jp", "cp1251", "cp1250", "mac-roman")
 _CONFIDENT = 0.15
+_LEAD = 2.0
 _EVIDENCE_BYTES = 100_000
 
 
@@ -52,13 +55,20 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 
 @contextmanager
 def open_workbook(path: Path) -> Iterator[dict[str, Any]]:
-    """The sheets that are not empty, by name."""
+    """The sheets by name, without empty ones; and without mere remarks, if others hold tables."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(str(path)) as book:
+        with CalamineWorkbook.from_path(str(path)) as book, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*load_merged_cells")  # older releases lack it
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-            yield {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
+            filled = {name: sheet for name, sheet in sheets.items() if sheet.start is not None}
+            tables = {
+                name: sheet
+                for name, sheet in filled.items()
+                if sheet.width > 1 or file_role(name) is not None
+            }
+            yield tables or filled
     except CalamineError as error:
         raise InputError(f"{path} is not a workbook that can be opened: {error}.") from error
 
@@ -79,12 +89,23 @@ def find_encoding(path: Path, notes: list[str], first_bytes: int | None = None) 
 
     import chardet
 
-    guess = chardet.detect(evidence, include_encodings=_USUAL + _OTHERS, prefer_superset=True)
-    if guess["confidence"] < _CONFIDENT:  # a few words fit many encodings
-        guess = chardet.detect(evidence, include_encodings=_USUAL)
-    encoding = guess["encoding"]
-    if encoding is None:
+    best, usual = (
+        chardet.detect(
+            evidence, include_encodings=among, prefer_superset=True, no_match_encoding=None
+        )
+        for among in (_USUAL + _OTHERS, _USUAL)
+    )
+    if best["encoding"] is None:
         raise InputError(f"{path} is not text, and its name does not end as a known format's does.")
+    # A few words fit many encodings, so another one needs a clear lead, and then good evidence.
+    if usual["encoding"] and _LEAD * usual["confidence"] >= best["confidence"]:
+        best = usual
+    elif best["confidence"] < _CONFIDENT:
+        raise InputError(
+            f"{path} is not UTF-8, and it may be {best['encoding']}. Name its encoding with "
+            "--encoding, such as --encoding gbk, or save it as UTF-8."
+        )
+    encoding = str(best["encoding"])
     example = evidence[:200].decode(encoding, "ignore").splitlines()[0][:40]
     notes.append(f"{path.name}: read as {encoding}, as in {example!r} (--encoding names another)")
     return encoding

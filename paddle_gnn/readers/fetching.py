@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph, Matrix, TextColumn
 from paddle_gnn.readers import cells
-from paddle_gnn.readers.classes import text_column
+from paddle_gnn.readers.classes import respelled, text_column
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import open_database
 from paddle_gnn.readers.tables import Joined, NodeTable, join_tables, nodes_of_rows
@@ -65,7 +65,7 @@ def _fetch_edges(joined: Joined, options: ReadOptions) -> dict[str, Any]:
         index.database.notes.append(f"dropped {np.sum(~known):,} edge(s) to ids that are no nodes")
         ends, weights = ends[:, known], None if weights is None else weights[known]
     for source in joined.node_tables[:1]:
-        index.refuse_totals_row(source.table, int(source.nodes.max()), lambda node: node in ends)
+        index.refuse_stray_rows(source.table, int(source.nodes.max()), lambda node: node in ends)
     return {"edges": ends.T, "weights": weights}
 
 
@@ -108,19 +108,29 @@ def in_node_order(rows: Any, nodes: np.ndarray, count: int, blank: float) -> Any
     return placed
 
 
-def require_distinct(names: list[str]) -> None:
+def feature_names(joined: Joined) -> list[str] | None:
+    """The names of the tables' numeric columns, then of any matrix's."""
+    names: list[str] = []
+    for source in joined.node_tables:
+        table = source.table
+        if table.has_header or len(joined.node_tables) + (joined.matrix is not None) > 1:
+            prefix = "" if table.has_header else f"{table.view} "
+            names += [prefix + table.names[column] for column in source.columns.numbers]
+    if names and joined.matrix is not None:
+        names += [f"feature {n}" for n in range(joined.matrix.shape[1])]
     if len(set(names)) < len(names):
         raise InputError(
             f"Two tables have a column {next(name for name in names if names.count(name) > 1)!r}. "
             "Rename or remove one of them."
         )
+    return names or None
 
 
 def _fetch_nodes(joined: Joined, count: int) -> dict[str, Any]:
     """The keywords of `Graph.from_arrays` that have a row for each node."""
     arrays: dict[str, Any] = {}
     blocks: list[Matrix] = []
-    names: list[str] = []
+    names = feature_names(joined)
     texts: dict[str, TextColumn] = {}
     for source in joined.node_tables:
         table, columns = source.table, source.columns
@@ -128,18 +138,13 @@ def _fetch_nodes(joined: Joined, count: int) -> dict[str, Any]:
         if columns.labels:
             arrays["labels"], arrays["classes"] = cells.labels_in(coded, table, columns)
         arrays |= cells.split_in(coded, table, columns)
-        texts |= {table.names[column]: coded[column] for column in columns.texts}
-        if table.has_header or len(joined.node_tables) + (joined.matrix is not None) > 1:
-            prefix = "" if table.has_header else f"{table.view} "
-            names += [prefix + table.names[column] for column in columns.numbers]
+        texts |= {table.names[n]: respelled(coded[n]) for n in columns.texts}
         blocks += [numbers] * bool(columns.numbers)
     if joined.matrix is not None and joined.matrix_nodes is not None:
         matrix = joined.matrix.astype(np.float32, copy=False)
         blocks.append(in_node_order(matrix, joined.matrix_nodes, count, np.nan))
-        names += [f"feature {n}" for n in range(matrix.shape[1])] * bool(names)
-    require_distinct(names)
     if len(blocks) > 1:
         is_sparse = any(map(sp.issparse, blocks))
         blocks = [sp.hstack([*map(sp.csr_array, blocks)]) if is_sparse else np.hstack(blocks)]
     features = blocks[0] if blocks else None
-    return arrays | {"features": features, "feature_names": names or None, "text_columns": texts}
+    return arrays | {"features": features, "feature_names": names, "text_columns": texts}

@@ -4,6 +4,7 @@ The table ``node_ids`` has one row per node, in node order, so its ``rowid`` is 
 ``id`` is the id as written, and ``key`` what it is matched by.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from paddle_gnn.readers.table import Database, Table
 EdgeBatch = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 _EDGE_BATCH = 1 << 20
 _WORTH_COMPILING = 500_000
+_UNIT = re.compile(r"[-–—#]+|\(.*\)|\[.*\]|units?", re.IGNORECASE)
 _TOTALS = ("total", "totals", "grandtotal", "sum", "合计", "总计")
 
 
@@ -196,9 +198,10 @@ class NodeIndex:
             raise InputError(f"{table.place(row)} has only one end. Fill in or delete that row.")
         if count:
             raise InputError(
-                f"{table.place(row)}: the id {node!r} is not among the nodes ({count:,} such "
-                "edge(s)). Pass --unknown-nodes drop to leave those edges out, or --unknown-nodes "
-                "add to add their nodes; --id, --source and --target name other columns."
+                f"{table.place(row)}: the id {node!r} is not among the nodes, whose first id is "
+                f"{self.id_of(0)!r} ({count:,} such edge(s)). Pass --unknown-nodes drop to leave "
+                "those edges out, or --unknown-nodes add to add their nodes; --id, --source and "
+                "--target name other columns."
             )
 
     def refuse_bad_weight(self, table: Table, columns: EdgeColumns) -> None:
@@ -212,15 +215,19 @@ class NodeIndex:
                 if str(source or "").strip() or source == 0:
                     raise InputError(
                         f"{table.place(first_row + row)}: the edge from {source} to {target} has "
-                        f"weight {'nothing' if weight is None else repr(weight)}. Weights must be "
+                        f"{'no weight' if weight is None else f'weight {weight}'}. Weights must be "
                         "finite numbers and not negative; --weight none ignores them."
                     )
             first_row += len(batch)
 
-    def refuse_totals_row(self, table: Table, node: int, has_edge: Callable[[int], bool]) -> None:
-        """Check the last ``node`` of a node table."""
-        name = str(self.database.rows(f"SELECT max(id) FROM node_ids WHERE rowid = {node}")[0][0])
-        if plain(name) in _TOTALS and not has_edge(node):
+    def id_of(self, node: int) -> str:
+        return str(self.database.rows(f"SELECT max(id) FROM node_ids WHERE rowid = {node}")[0][0])
+
+    def refuse_stray_rows(self, table: Table, last: int, has_edge: Callable[[int], bool]) -> None:
+        """A row of units below a node table's header, or of totals at its end, is no node."""
+        if table.has_header and _UNIT.fullmatch(name := self.id_of(0)) and not has_edge(0):
+            raise InputError(f"{table.place(0)} has the id {name!r}, like units. Delete that row.")
+        if plain(name := self.id_of(last)) in _TOTALS and not has_edge(last):
             raise InputError(f"{table.origin} ends with a row of totals, {name!r}. Delete it.")
 
     def ids_are_integers(self) -> bool:

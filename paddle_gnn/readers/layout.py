@@ -119,10 +119,11 @@ def _stands_out(first: Row, body: Sequence[Row]) -> bool:
 
 
 def data_rows(rows: Iterable[Row], layout: Layout, origin: str) -> Iterator[Row]:
-    """The rows below the header, each as wide as the table, without the empty ones."""
+    """The rows below the header, each as wide as the table, without the empty lines."""
     width = layout.width
     for number, row in enumerate(rows, 1):
-        if number <= layout.skip or not any(map(str.strip, row)):
+        row = row or [""]  # in a table of one column, that is an empty cell
+        if number <= layout.skip or (len(row) != width and not any(map(str.strip, row))):
             continue
         if len(row) < width or any(map(str.strip, row[width:])):
             if _COMMENT.match(" ".join(row[:2])):

@@ -1,5 +1,6 @@
 """Which column is the id, the label, the split, an end of an edge or its weight."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from paddle_gnn.readers.numbers import decimal_marks, parse_numbers
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import Table
 
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _UNIX_TIMES = 1e8
 
 
@@ -79,10 +81,12 @@ def choose_id(table: Table, options: ReadOptions, some_ids: set[str]) -> int | N
     if named and (not some_ids or not table.is_sampled_whole):
         return named[0]
     first = sorted(range(min(len(table.names), 3)), key=lambda n: not table.names[n])
+    first = [n for n in first if n not in names.matching(table.names[:3], names.LABEL)]
     shares = {}
     for column in dict.fromkeys([*named, *first]):
         values = classes.text_column(table.head.column(column)).values
-        if column in named or len(values) > (0.5 if column == 0 else 0.9) * len(table.head):
+        distinct = len(values) > (0.5 if column == 0 else 0.9) * len(table.head)
+        if column in named or (distinct and (some_ids or not _FRACTION.fullmatch(values[0]))):
             shares[column] = len(some_ids.intersection(values)) / max(len(some_ids), 1)
     best = max(shares, key=shares.__getitem__, default=None)
     if named:
@@ -90,7 +94,7 @@ def choose_id(table: Table, options: ReadOptions, some_ids: set[str]) -> int | N
     rows = len(table.head) if table.is_sampled_whole else 2 * table.expected_rows
     numbered = bool(some_ids) and all(n.isdecimal() and int(n) < rows for n in some_ids)
     unfit = best is None or shares[best] < (0.5 if table.is_sampled_whole else 1e-9)
-    if unfit and (numbered or table.view == "features"):
+    if (unfit and (numbered or table.view == "features")) or (best is None and not some_ids):
         return None
     return 0 if best is None else best
 
