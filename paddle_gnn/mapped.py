@@ -99,7 +99,7 @@ def spill(blocks: Iterable[np.ndarray], folder: Path) -> np.ndarray:
     with tempfile.TemporaryFile(dir=folder) as file:
         rows = columns = 0
         for block in blocks:
-            file.write(np.ascontiguousarray(block, np.float32))
+            file.write(np.ascontiguousarray(block, np.float32).data)
             rows, columns = rows + len(block), block.shape[1]
         file.flush()
         if not rows * columns:
@@ -119,7 +119,7 @@ def appending(path: Path, dtype: Any, row_shape: tuple[int, ...] = ()) -> Iterat
 
     def append(block: Any) -> None:
         nonlocal rows
-        file.write(np.ascontiguousarray(block, dtype))
+        file.write(np.ascontiguousarray(block, dtype).data)
         rows += len(block)
 
     with path.open("wb") as file:

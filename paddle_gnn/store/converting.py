@@ -87,8 +87,9 @@ def convert(
         graph = load(data, **options, into=IntoStore(writer))
         if graph.store is None or graph.store.folder != space.result:
             writer.add_graph(graph)
-        elif graph.split.train is not graph.store.arrays["train"]:  # a new split was drawn
-            writer.add_split(graph.split)
+        else:  # `load` may have drawn a new split, or added notes
+            if graph.split.train is not graph.store.arrays["train"]:
+                writer.add_split(graph.split)
             writer.finish(graph.name, graph.notes, graph.read_options)
         del graph
     return open_store(target, memory, check=False)

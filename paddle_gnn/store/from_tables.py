@@ -1,6 +1,7 @@
 """A store from tables. The readers choose the columns and join the ids; the cells stream past."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ from paddle_gnn.graph import Graph, TextColumn
 from paddle_gnn.mapped import WINDOW_BYTES, appending, gather, windows
 from paddle_gnn.progress import progress_bar
 from paddle_gnn.readers import cells
-from paddle_gnn.readers.classes import text_column
-from paddle_gnn.readers.fetching import in_node_order, require_distinct
+from paddle_gnn.readers.classes import respelled, text_column
+from paddle_gnn.readers.fetching import feature_names, in_node_order
 from paddle_gnn.readers.options import ReadOptions
-from paddle_gnn.readers.table import open_database
+from paddle_gnn.readers.table import Table, open_database
 from paddle_gnn.readers.tables import Joined, NodeTable, join_tables
-from paddle_gnn.store.budget import require_spare
+from paddle_gnn.store.budget import explaining_full_disk, require_spare
 from paddle_gnn.store.from_arrays import add_labels
 from paddle_gnn.store.sorting import EdgeChunk
 from paddle_gnn.store.text import save_text
@@ -46,8 +47,19 @@ def write_tables(
         writer.begin(count, expected, width, options.keeps_direction, weighted, 4 * count * numeric)
         _add_nodes(writer, joined)
         _add_ids(writer, joined)
-        joined.edges.retrying(lambda: writer.add_edges(lambda: _edges(joined, options), expected))
+        add_edges = partial(writer.add_edges, partial(_edges, joined, options), expected)
+        _retrying(joined.edges, add_edges)
     return writer.finish(name, database.notes, joined.read_options)
+
+
+def _retrying(table: Table, job: Callable[[], Any]) -> Any:
+    """A full disk must not be taken for a fault in the table."""
+
+    def attempt() -> Any:
+        with explaining_full_disk(table.database.scratch.parent.parent):
+            return job()
+
+    return table.retrying(attempt)
 
 
 def _as_parquet(edges: np.ndarray, path: Path) -> Path:
@@ -64,23 +76,27 @@ def _as_parquet(edges: np.ndarray, path: Path) -> Path:
 def _edges(joined: Joined, options: ReadOptions) -> Iterator[EdgeChunk]:
     index, table, columns = joined.index, joined.edges, joined.edge_columns
     last = int(joined.node_tables[0].nodes.max()) if joined.node_tables else -1
-    unknown, last_has_edge = 0, False
+    unknown, bad_weight, lonely = 0, False, {0, last}
+    # The refusals are queries, which must wait until this one is done.
     for sources, targets, weights in index.edge_batches(table, columns):
         if weights is not None and not np.all(np.isfinite(weights) & (weights >= 0)):
-            index.refuse_bad_weight(table, columns)
+            bad_weight = True
+            break
         ends, known = np.column_stack([sources, targets]), np.minimum(sources, targets) >= 0
         if not known.all():
+            unknown += int(np.count_nonzero(~known))
             if options.unknown_nodes != "drop":
-                index.refuse_unknown_ends(table, columns, options.unknown_nodes)
-            unknown += np.count_nonzero(~known)
+                break
             ends, weights = ends[known], None if weights is None else weights[known]
-        last_has_edge = last_has_edge or last in ends
+        lonely = {node for node in lonely if node not in ends}
         yield ends, weights
+    if bad_weight:
+        index.refuse_bad_weight(table, columns)
     if unknown:
         index.refuse_unknown_ends(table, columns, options.unknown_nodes)
         index.database.notes.append(f"dropped {unknown:,} edge(s) to ids that are no nodes")
     for source in joined.node_tables[:1]:
-        index.refuse_totals_row(source.table, last, lambda _: last_has_edge)
+        index.refuse_stray_rows(source.table, last, lambda node: node not in lonely)
 
 
 def _add_ids(writer: StoreWriter, joined: Joined) -> None:
@@ -134,33 +150,30 @@ def _add_nodes(writer: StoreWriter, joined: Joined) -> None:
     count, labels, classes = writer.num_nodes, None, None
     parts: dict[str, Any] = {}
     texts: dict[str, TextColumn] = {}
-    names: list[str] = []
+    names = feature_names(joined)
     matrices: list[tuple[Any, Any]] = []
     for source in joined.node_tables:
         table, columns = source.table, source.columns
         needed = 4 * count * (len(columns.coded) + 4)
         require_spare(needed, writer.memory, f"Reading the labels and text of {table.origin}")
-        numbers, coded = table.retrying(lambda source=source: _scan(writer, source))
+        numbers, coded = _retrying(table, partial(_scan, writer, source))
         if columns.labels:
             labels, classes = cells.labels_in(coded, table, columns)
         parts |= cells.split_in(coded, table, columns)
-        texts |= {table.names[column]: coded[column] for column in columns.texts if column in coded}
-        names += [table.names[column] for column in columns.numbers]
+        texts |= {table.names[n]: respelled(coded[n]) for n in columns.texts if n in coded}
         matrices += [(numbers, source.nodes)] * bool(columns.numbers)
     if joined.matrix is not None:
         matrices.append((joined.matrix, joined.matrix_nodes))
-        names += [f"feature {n}" for n in range(joined.matrix.shape[1])] * bool(names)
-    require_distinct(names)
     add_labels(writer, labels, classes, parts, "given")
     writer.add_text_columns(texts)
     if any(sp.issparse(matrix) for matrix, _ in matrices):  # such a matrix is in memory already
         placed = [sp.csr_array(in_node_order(*each, count, np.nan)) for each in matrices]
-        writer.add_matrix(sp.hstack(placed, "csr").sorted_indices(), names or None)
+        writer.add_matrix(sp.hstack(placed, "csr").sorted_indices(), names)
     elif matrices:
         width = sum(matrix.shape[1] for matrix, _ in matrices)
         # Rows in another order are gathered from all over their file, so take many at once.
         step = max(min(writer.spare_memory() // 10, 8 * WINDOW_BYTES) // (4 * width + 16), 1)
-        writer.add_features(_side_by_side(matrices, count, step), width, names or None)
+        writer.add_features(_side_by_side(matrices, count, step), width, names)
     else:
         writer.add_matrix(None, None)
     for scratch in writer.space.folder.glob("numbers-*.npy"):

@@ -30,8 +30,8 @@ class TextArray:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
-            rows = range(len(self))[key]
-            return self._run(rows) if rows.step == 1 else self[np.array(rows, np.int64)]
+            span = range(len(self))[key]
+            return self._run(span) if span.step == 1 else self[np.array(span, np.int64)]
         key = np.asarray(key)
         rows = np.flatnonzero(key) if key.dtype == bool else key.ravel().astype(np.int64)
         starts, stops = gather(self.offsets[:-1], rows), gather(self.offsets[1:], rows)

@@ -1,0 +1,72 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import paddle_gnn as pg
+from paddle_gnn.cli import main
+from paddle_gnn.datasets.synthetic import SyntheticGraph
+from paddle_gnn.propagation import blocks
+from paddle_gnn.store.generating import generate
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 40_000)
+    generate(SyntheticGraph(2000, 10_000, 37, 5), tmp_path / "store")
+    return tmp_path / "store"
+
+
+def test_the_command_line_gives_the_same_on_a_cluster(client, store, tmp_path):
+    train = ["train", str(store), "--model", "ssgc", "--hops", "2", "--out"]
+    assert main([*train, str(tmp_path / "here")]) == 0
+    with distributed.get_task_stream(client) as stream:
+        assert main([*train, str(tmp_path / "there"), "--scheduler", client.scheduler.address]) == 0
+    assert len({task["worker"] for task in stream.data}) == 2
+    here, there = (
+        np.loadtxt(tmp_path / name / "predictions.csv", delimiter=",", skiprows=1)
+        for name in ("here", "there")
+    )
+    np.testing.assert_allclose(there, here, atol=1e-3)
+
+
+def test_a_worker_notices_another_store(client, store, tmp_path):
+    graph = pg.load(store, scheduler=client)
+    shutil.rmtree(store)
+    generate(SyntheticGraph(2000, 10_000, 37, 5, seed=1), store)
+    with pytest.raises(pg.InputError, match="has changed"):
+        pg.propagate(graph)
+
+
+def test_a_worker_that_is_killed_changes_nothing(client, store):
+    def die_in_the_second_hop():
+        from paddle_gnn.propagation.blocks import Hop
+
+        compute = Hop._compute
+
+        def dying(hop, block, panel):
+            if hop.level == 1 and block == 3:
+                os.kill(os.getpid(), 9)
+            compute(hop, block, panel)
+
+        Hop._compute = dying
+
+    before = client.run(os.getpid)
+    victim = next(iter(before))
+    client.run(die_in_the_second_hop, workers=[victim])
+    found = pg.propagate(pg.load(store, scheduler=client), hops=3)
+    assert victim not in client.nthreads()
+    np.testing.assert_allclose(found, pg.propagate(pg.load(store), hops=3), atol=1e-5)
