@@ -11,7 +11,7 @@ def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
     """The share of right labels; with several labels per node, micro F1."""
     if truth.ndim == 1:
         return np.count_nonzero(truth == predicted) / len(truth)
-    both = np.count_nonzero(truth) + np.count_nonzero(predicted)
+    both = int(np.count_nonzero(truth) + np.count_nonzero(predicted))
     return 2 * np.count_nonzero(truth & predicted) / max(both, 1)
 
 
@@ -49,7 +49,7 @@ def calibration_error(bins: dict[str, list[float]]) -> float:
 def majority_baseline(truth: np.ndarray, train_labels: np.ndarray) -> float:
     """The accuracy of always answering the commonest training class."""
     if truth.ndim == 1:
-        return accuracy(truth, np.bincount(train_labels).argmax())
+        return accuracy(truth, np.array(np.bincount(train_labels).argmax()))
     answer = np.zeros_like(truth)
     answer[:, train_labels.sum(axis=0).argmax()] = 1
     return accuracy(truth, answer)

@@ -27,7 +27,7 @@ class Smoothing:
     def apply(
         self, graph: Graph, logits: np.ndarray, nodes: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
-        """New logits, given the ``labels`` of ``nodes``. A class that ``logits`` lack is ignored."""
+        """New logits, given the ``labels`` of ``nodes``. An unknown class is ignored."""
         multilabel, classes = labels.ndim == 2, logits.shape[1]
         if not multilabel:
             nodes, labels = nodes[labels < classes], labels[labels < classes]

@@ -87,7 +87,7 @@ class Encoder:
     def encode(
         self, graph: Graph, rows: slice | None = None, notes: list[str] | None = None
     ) -> Features:
-        """The encoded features of all nodes, or of ``rows``. What was filled is added to ``notes``."""
+        """The encoded features of all nodes, or of ``rows``. What was filled joins ``notes``."""
         parts: list[Matrix] = []
         if self.landmarks is not None:
             parts.append(_take(structure.structural_features(graph, self.landmarks), rows))
@@ -110,8 +110,8 @@ class Encoder:
                 node, column = (where[0] for where in (abs(matrix) == np.inf).nonzero())
                 name = graph.node_ids(np.array([node + (rows and rows.start or 0)]))[0]
                 raise InputError(
-                    f"Node {name} has an infinite value, or one past 3e38, in {self.names[column]}. "
-                    "Give a number or leave the cell empty."
+                    f"Node {name} has an infinite value, or one past 3e38, in "
+                    f"{self.names[column]}. Give a number or leave the cell empty."
                 )
             empty = np.isnan(values)
             filler = "0" if self.scaling == "row" or values is not matrix else "the column's mean"

@@ -41,7 +41,7 @@ def structural_features(graph: Graph, landmarks: list[str]) -> sp.csr_array:
 
 
 def one_hot(columns: list[np.ndarray], width: int) -> sp.csr_array:
-    """Row ``i`` has a 1 in column ``each[i]``, for each array of ``columns`` where that is not -1."""
+    """Row ``i`` has a 1 in column ``each[i]``, for each of ``columns`` where that is not -1."""
     table = np.column_stack(columns)
     present = table >= 0
     indptr = np.append(0, present.sum(axis=1).cumsum())

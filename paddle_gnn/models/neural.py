@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ class NeuralModel(Classifier):
 
     @abstractmethod
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> Any:
-        """The parameter-free work: the network's inputs for ``nodes``, to be used ``passes`` times."""
+        """The parameter-free work: the inputs for ``nodes``, to be used ``passes`` times."""
 
     def layer_sizes(self, inputs: int) -> list[int]:
         return [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]
@@ -86,8 +86,8 @@ class NeuralModel(Classifier):
 
     def _recipe(self, labelled: int) -> Recipe:
         given = {"epochs": self.epochs, "lr": self.lr, "l2": self.weight_decay}
-        chosen = {name: value for name, value in given.items() if value is not None}
-        return Recipe(**vars(self.default_recipe(labelled)) | chosen | {"patience": self.patience})
+        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(self.default_recipe(labelled), patience=self.patience, **chosen)
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         with self._timed("prepare"):

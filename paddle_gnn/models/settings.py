@@ -56,7 +56,7 @@ def check_settings(model: Any) -> None:
             if value not in (True, False):
                 raise InputError(f"{name} is {value!r}; give True or False.")
         elif kind is not str and not (
-            isinstance(value, Integral if kind is int else Real) and least <= value < below
+            isinstance(value, Integral if kind is int else Real) and least <= float(value) < below
         ):
             number = "a whole number" if kind is int else "a number"
             limit = f" and below {below:g}" if below < math.inf else ""

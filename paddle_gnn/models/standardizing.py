@@ -25,7 +25,7 @@ class Standardizer:
             deviations = inputs.matrix[:: 1 + rows * columns // 2_000_000] - mean
         else:
             # Random signs keep a row's expected square length, and need no dense rows.
-            signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (columns, _PROBES))
+            signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (columns, _PROBES))
             deviations = (inputs.multiply(signs) - mean @ signs) / np.float32(_PROBES**0.5)
         scale = np.float32(np.linalg.norm(deviations) / len(deviations) ** 0.5)
         # Rows that differ by rounding alone must not be blown up into a signal.

@@ -27,7 +27,7 @@ def accelerate(graph: Any) -> Any:
     if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
         raise InputError(f"An edge names a node outside 0 to {nodes - 1}. Check num_nodes.")
     if not isinstance(fast, _Accelerated):
-        fast.__class__ = _accelerated(type(fast))
+        fast.__class__ = _accelerated(fast.__class__)
     keys = edges[:, 1].astype(np.int64) << 32 | edges[:, 0]
     keys.sort()
     indptr = np.append(0, np.bincount(edges[:, 1], minlength=nodes).cumsum())

@@ -144,7 +144,7 @@ def drop_inputs(features: Any, dropout: float, rng: np.random.Generator) -> Any:
     """Dropout on constant features. Sparse ones stay sparse."""
     if not dropout:
         return features
-    values = features.values if isinstance(features, SparseMap) else features.matrix
+    values: Any = features.values if isinstance(features, SparseMap) else features.matrix
     kept = rng.random(values.shape, np.float32) >= dropout
     values = values * kept * np.float32(1 / (1 - dropout))
     return features.with_values(values) if isinstance(features, SparseMap) else DenseMap(values)

@@ -29,4 +29,4 @@ def propagate(
     adjacency = normalized_adjacency(graph, normalize_adjacency)
     for _ in range(hops):
         features = adjacency @ features
-    return features.toarray() if sp.issparse(features) else np.array(features)
+    return np.array(features) if isinstance(features, np.ndarray) else features.toarray()

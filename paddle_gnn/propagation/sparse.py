@@ -90,7 +90,14 @@ class SparseMap:
         if self.row_scale is not None:
             shares *= self.row_scale[:, None]
         out[:] = 0
-        job = partial(load_kernels("propagation.kernels").combine_rows, self.indptr, self.indices, self.values, shares, out)
+        job = partial(
+            load_kernels("propagation.kernels").combine_rows,
+            self.indptr,
+            self.indices,
+            self.values,
+            shares,
+            out,
+        )
         run_blocks(job, even_bounds(len(out), 0, largest=-(-len(out) // thread_count())))
 
     @cached_property
