@@ -74,7 +74,7 @@ def rows_from_keys(
 def compress_rows(
     edges: np.ndarray, weights: np.ndarray | None, first_row: int, rows: int, mirrored: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """``indptr``, ``indices`` and weights of the ``rows`` from ``first_row``, which hold all targets.
+    """``indptr``, ``indices`` and weights of ``rows`` rows from ``first_row``: all the targets.
 
     ``mirrored`` adds each edge's reverse. Self-loops go, and a repeat keeps the largest weight.
     """

@@ -65,9 +65,9 @@ def _deal(
     sources: np.ndarray,
     places: np.ndarray,
     dealt_weights: np.ndarray,
-) -> int:
+) -> np.int64:
     """Put each entry at its bucket's cursor; with no outputs, only count. Gives the sources' OR."""
-    bits = 0
+    bits = np.int64(0)
     for edge in range(len(edges)):
         source, target = np.int64(edges[edge, 0]), np.int64(edges[edge, 1])
         if source == target:

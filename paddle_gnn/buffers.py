@@ -21,6 +21,7 @@ def empty(rows: int, columns: int) -> np.ndarray:
     size = 4 * rows * columns
     if size < _WORTH_KEEPING:
         return np.empty((rows, columns), np.float32)
+    size += -size % (1 << size.bit_length() - 4)  # sampled batches differ a little in size
     spare = _spare.get()
     memory = spare[size].pop() if spare and spare[size] else np.empty(size + 64, np.uint8)
     # Every later view refers to `array`, so it dies only when the memory is out of use.

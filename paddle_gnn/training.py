@@ -1,6 +1,7 @@
 """The one training loop. It knows batches and a network, and never which model it serves."""
 
 import math
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -33,13 +34,13 @@ def train(
     batches: Batches,
     watched: dict[str, Batches],
     progress: bool | None = False,
-    interrupt: Callable[[], None] | None = None,
+    deadline: float = math.inf,
 ) -> tuple[int, History]:
     """Train ``network``; return the number of epochs run, and the curves of ``watched``.
 
     Each watched part is measured without dropout after every epoch. With ``recipe.patience``
-    and a watched ``val``, training stops early and the best weights come back. ``interrupt`` is
-    called before each step, and may raise.
+    and a watched ``val``, training stops early and the best weights come back. No epoch but the
+    first begins after ``deadline``, a reading of `time.perf_counter`.
     """
     optimizer = make_optimizer(network, recipe)
     history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
@@ -47,12 +48,10 @@ def train(
     epoch = 0
     network.train()
     with reusing_buffers(), progress_bar(recipe.epochs, "training", "epoch", progress) as bar:
-        while epoch < recipe.epochs:
+        while epoch < recipe.epochs and (not epoch or time.perf_counter() < deadline):
             if recipe.anneal:
                 optimizer.set_lr(recipe.lr * min(1.0, 2 * (1 - epoch / recipe.epochs)))
             for batch in batches():
-                if interrupt is not None:
-                    interrupt()
                 _step(network, optimizer, recipe, batch)
             epoch += 1
             bar.update()

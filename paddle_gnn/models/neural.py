@@ -1,8 +1,9 @@
 """A model that is one Paddle network: prepare inputs once, run the loop, compute logits."""
 
+import math
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,7 +32,7 @@ class Job:
     split: Split
     history: bool | str = False
     progress: bool | None = False
-    interrupt: Callable[[], None] | None = None
+    deadline: float = math.inf
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -114,7 +115,7 @@ class NeuralModel(Classifier):
             with self._timed("train"):
                 watched = {part: batches[part] for part in self._watched_parts(job)}
                 self.epochs_run, self.history = train(
-                    self.network, self.recipe, batches["fit"], watched, job.progress, job.interrupt
+                    self.network, self.recipe, batches["fit"], watched, job.progress, job.deadline
                 )
 
     def _check_memory(self, graph: Graph) -> None:

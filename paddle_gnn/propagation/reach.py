@@ -8,6 +8,8 @@ from paddle_gnn.propagation.sparse import SparseMap
 
 # Past this share of the nodes, renumbering and copying cost more than they save.
 _NEARLY_ALL = 0.75
+# Below this many entries per node, sorting the entries beats a pass over all nodes.
+_FEW = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +26,25 @@ class Block:
 
 def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
     """Drop the columns that ``rows``, which hold their self-loops, do not use."""
-    used = np.zeros(rows.num_columns, bool)
-    used[rows.indices] = True
-    sources = np.flatnonzero(used)
-    if len(sources) > _NEARLY_ALL * rows.num_columns:
-        return Block(rows, None, targets)
-    position = np.empty(rows.num_columns, np.int32)
-    position[sources] = np.arange(len(sources), dtype=np.int32)
+    if len(rows.indices) < _FEW * rows.num_columns:
+        sources, indices = np.unique(rows.indices, return_inverse=True)
+        indices, own = indices.astype(np.int32), sources.searchsorted(targets)
+    else:
+        used = np.zeros(rows.num_columns, bool)
+        used[rows.indices] = True
+        sources = np.flatnonzero(used)
+        if len(sources) > _NEARLY_ALL * rows.num_columns:
+            return Block(rows, None, targets)
+        position = np.empty(rows.num_columns, np.int32)
+        position[sources] = np.arange(len(sources), dtype=np.int32)
+        indices, own = position.take(rows.indices), position[targets]
     matrix = replace(
         rows,
-        indices=position.take(rows.indices),
+        indices=indices,
         num_columns=len(sources),
         column_scale=None if rows.column_scale is None else rows.column_scale[sources],
     )
-    return Block(matrix, sources, position[targets])
+    return Block(matrix, sources, own)
 
 
 def reach(matrix: SparseMap, targets: np.ndarray | None, hops: int) -> list[Block]:
