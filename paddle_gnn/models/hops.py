@@ -38,10 +38,13 @@ class HopModel(NeuralModel):
         propagated = Propagated(context.matrix, context.features, self.mixes(), nodes)
         return propagated.cheapest(self.layer_sizes(0)[1], passes)
 
-    def default_recipe(self, labelled: int) -> Recipe:
+    def input_length(self, job: Job) -> float:
+        return 1.0
+
+    def default_recipe(self, job: Job) -> Recipe:
         if self.layers > 1:
-            return super().default_recipe(labelled)
-        l2 = 0.14 / labelled
+            return super().default_recipe(job)
+        l2 = 0.14 / len(job.split.train)
         if self.optimizer == "adamw":
             epsilon = max(60 * (self.weight_decay or l2), 1e-5)
             return Recipe("adamw", 20, 2.0, l2, beta1=0.85, beta2=0.9, epsilon=epsilon, anneal=True)

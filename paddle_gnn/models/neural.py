@@ -20,6 +20,7 @@ from paddle_gnn.memory import require_memory
 from paddle_gnn.models.classifier import Classifier
 from paddle_gnn.models.context import Context
 from paddle_gnn.nn.layers import Network
+from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.splits import Split
 from paddle_gnn.training import Batch, Batches, Recipe, train
 
@@ -76,19 +77,27 @@ class NeuralModel(Classifier):
     def layer_sizes(self, inputs: int) -> list[int]:
         return [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]
 
-    def default_recipe(self, labelled: int) -> Recipe:
-        """For ``labelled`` training nodes; the keywords that were given override it."""
-        l2 = min(5e-4, 0.07 / labelled)
+    def default_recipe(self, job: Job) -> Recipe:
+        """What suits this job. The keywords that were given override it."""
+        # Short rows, such as many words normalised to sum to 1, need larger weights.
+        l2 = min(5e-4, 0.07 / len(job.split.train)) * min(4 * self.input_length(job), 1) ** 2
         if self.optimizer == "lbfgs":
             return Recipe("lbfgs", 50, 1.0, l2)
         if self.optimizer == "adamw":
             return Recipe("adamw", 200, 0.02, l2, epsilon=max(2 * (self.weight_decay or l2), 1e-8))
-        return Recipe("adam", 200, 0.01, l2)
+        return Recipe("adam", 200, 0.02, l2)
 
-    def _recipe(self, labelled: int) -> Recipe:
+    def input_length(self, job: Job) -> float:
+        """The typical length of a row that the first layer reads."""
+        nodes = job.split.train
+        rows = job.context.features.take_rows(nodes[:: 1 + len(nodes) // 256])
+        values = rows.matrix if isinstance(rows, DenseMap) else rows.to_scipy().data
+        return float(np.linalg.norm(values)) / rows.shape[0] ** 0.5
+
+    def _recipe(self, job: Job) -> Recipe:
         given = {"epochs": self.epochs, "lr": self.lr, "l2": self.weight_decay}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        return replace(self.default_recipe(labelled), patience=self.patience, **chosen)
+        return replace(self.default_recipe(job), patience=self.patience, **chosen)
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         with self._timed("prepare"):
@@ -104,7 +113,7 @@ class NeuralModel(Classifier):
         graph = job.context.graph
         self.classes, self.multilabel = graph.classes, graph.multilabel
         self.encoder = job.context.encoder
-        self.recipe = self._recipe(len(job.split.train))
+        self.recipe = self._recipe(job)
         self._check_memory(graph)
         with on_device(self.device):
             with self._timed("prepare"):
@@ -118,12 +127,15 @@ class NeuralModel(Classifier):
                     self.network, self.recipe, batches["fit"], watched, job.progress, job.deadline
                 )
 
+    def memory_needed(self, graph: Graph) -> int:
+        return network_memory(graph, self.layer_sizes(self.encoder.width))
+
     def _check_memory(self, graph: Graph) -> None:
+        needed = self.memory_needed(graph)
         if graph.store is not None:
-            needed = network_memory(graph, self.layer_sizes(self.encoder.width))
-            graph.store.require_whole(needed, f"{self!r} on all of {graph.name} at once")
+            graph.store.require_whole(needed, f"{self!r} on {graph.name}")
         require_memory(
-            network_memory(graph, self.layer_sizes(self.encoder.width)),
+            needed,
             f"Training {type(self).__name__} on {graph.num_nodes:,} nodes",
             "Write a store with `paddle-gnn convert` and train SGC on that.",
         )
@@ -173,12 +185,15 @@ class NeuralModel(Classifier):
         return smoothing.Smoothing().apply(graph, logits, nodes, self.labels_of(graph, nodes))
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
-        rows = slice(None) if nodes is None else nodes
-        if self.layers == 1:
-            return np.array(self.logits(graph)[rows])
+        if self.layers > 1:
+            return self.hidden_states(self.context(graph), nodes)
+        return np.array(self.logits(graph)[slice(None) if nodes is None else nodes])
+
+    def hidden_states(self, context: Context, nodes: np.ndarray | None) -> np.ndarray:
+        """What the last layer reads."""
         with on_device(self.device), paddle.no_grad():
-            hidden = self.network.embed(self.prepare(self.context(graph), None))
-        return np.array(as_array(hidden)[rows])
+            hidden = as_array(self.network.embed(self.prepare(context, None)))
+        return np.array(hidden if nodes is None else hidden[nodes])
 
     def describe(self) -> dict[str, str]:
         shape = ["hops", "alpha", "engine", "residual", "self_weight", "smooth", "input_dropout"]
@@ -189,6 +204,8 @@ class NeuralModel(Classifier):
             if (value := self.settings.get(name)) or (name == "hops" and value == 0)
         ]
         recipe = self.recipe
+        if recipe.batch_size:
+            words.append(f"batches of {recipe.batch_size}, fanout {self.settings['fanout']}")
         return {
             "inputs": f"{self.encoder}{'' if self.normalize_adjacency else '; plain A + I'}",
             "model": ", ".join([type(self).__name__, *words]).replace("_", " "),

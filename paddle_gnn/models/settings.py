@@ -26,6 +26,8 @@ SETTINGS = {
     "residual": Setting(bool, "add each hidden layer's input to its output"),
     "self_weight": Setting(bool, "give the node itself a weight matrix of its own"),
     "engine": Setting(str, "what aggregates messages", choices=("auto", "fast", "pgl")),
+    "batch_size": Setting(int, "nodes in a mini-batch of GCN, with sampled neighbours", least=1),
+    "fanout": Setting(int, "neighbours sampled for each node in each layer", least=1),
     "epochs": Setting(int, "passes over the training nodes", least=1),
     "lr": Setting(float, "learning rate", least=1e-12),
     "weight_decay": Setting(float, "L2 strength; by default it falls as labels grow"),
@@ -38,6 +40,7 @@ SETTINGS = {
     "calibrate": Setting(bool, "fit a temperature on the validation nodes"),
     "budget": Setting(float, "seconds that auto may search", least=0.1),
     "trials": Setting(int, "candidates that auto tries, in place of a budget", least=1),
+    "refit": Setting(bool, "let auto train its final models on the validation labels too"),
     "device": Setting(str, "where Paddle runs", choices=("cpu", "gpu")),
     "seed": Setting(int, "seed of the weights and of dropout"),
 }

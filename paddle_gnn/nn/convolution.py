@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.backend import Tensor, paddle
+from paddle_gnn import buffers
+from paddle_gnn.backend import Tensor, as_array, as_tensor, paddle
 from paddle_gnn.nn.engines import FastHop
 from paddle_gnn.nn.layers import Network, linear
 from paddle_gnn.nn.ops import Activation, affine, drop_inputs
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
+from paddle_gnn.propagation.reach import Block
+from paddle_gnn.propagation.sparse import SparseMap
+
+_ROWS_AT_ONCE = 1 << 15
 
 
 class Constant:
@@ -70,7 +75,9 @@ class GraphConvolution(paddle.nn.Layer):
             out = hop.aggregate(states.features if constant else states, weight, bias, activation)
         else:
             out = affine(hop.aggregate(states), weight, bias, activation)
-        return affine(None, out, own_rows) if self.residual else out
+        if not self.residual:
+            return out
+        return affine(None, out, as_tensor(own_rows.matrix) if constant else own_rows)
 
 
 class ConvolutionStack(Network):
@@ -104,3 +111,18 @@ class ConvolutionStack(Network):
 
     def forward(self, around: Neighbourhood) -> Tensor:
         return self._ordered[-1].forward(around.hops[-1], self.embed(around), None)
+
+    def layer_by_layer(self, matrix: SparseMap, states: Features, depth: int) -> np.ndarray:
+        """Every node's output of the first ``depth`` layers, with two layers in memory at a time."""
+        nodes = matrix.shape[0]
+        for layer in self._ordered[:depth]:
+            out = buffers.empty(nodes, layer.linear.weight.shape[1])
+            activation = None if layer is self._ordered[-1] else Activation()
+            # Sparse features are projected before they are summed, which blocks would repeat.
+            step = _ROWS_AT_ONCE if isinstance(states, DenseMap) else nodes
+            for start in range(0, nodes, step):
+                stop = min(start + step, nodes)
+                hop = FastHop(Block(matrix.row_range(start, stop), None, np.arange(start, stop)))
+                out[start:stop] = as_array(layer.forward(hop, Constant(states, hop), activation))
+            states = DenseMap(out)
+        return out

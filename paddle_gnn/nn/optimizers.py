@@ -25,6 +25,7 @@ class Recipe:
     beta2: float = 0.999
     epsilon: float = 1e-8
     anneal: bool = False
+    batch_size: int | None = None
 
 
 class _DirectStep:

@@ -145,6 +145,17 @@ class SparseMap:
         object.__setattr__(changed, "_transposition", self._transposition)
         return changed
 
+    def row_range(self, start: int, stop: int) -> "SparseMap":
+        """A view of consecutive rows, for `multiply` and `take_rows`."""
+        return replace(
+            self,
+            indptr=self.indptr[start : stop + 1],
+            row_scale=None if self.row_scale is None else self.row_scale[start:stop],
+            diagonal=-1 if self.diagonal < 0 else self.diagonal + start,
+            symmetric=False,
+            reused=True,
+        )
+
     def take_rows(self, rows: np.ndarray | None) -> "SparseMap":
         """These rows, with any self-loops written out as entries."""
         if rows is None:
