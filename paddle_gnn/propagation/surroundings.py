@@ -1,0 +1,68 @@
+"""One node's corner of Â, cut out at a cost that grows with the corner and not with the graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.propagation.sparse import SparseMap, degree_scale
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """The sorted ``nodes`` whose messages reach one node, and how many hops away each is.
+
+    ``matrix`` is Â among them, with the degrees of the whole graph. The outermost nodes only
+    send, so their rows hold nothing but the self-loop.
+    """
+
+    nodes: np.ndarray
+    distances: np.ndarray
+    matrix: SparseMap
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The position of the node itself, as an array of one."""
+        return np.flatnonzero(self.distances == 0)
+
+
+def surroundings(
+    adjacency: Adjacency,
+    node: int,
+    hops: int,
+    normalize: bool,
+    before_reading: Callable[[int], None],
+) -> Surroundings:
+    """``before_reading`` is told how many edges are about to be copied, and may raise."""
+    whole = SparseMap(adjacency.indptr, adjacency.indices, adjacency.weights, adjacency.num_nodes)
+
+    def counts(nodes: np.ndarray) -> np.ndarray:
+        return whole.indptr[nodes + 1] - whole.indptr[nodes]
+
+    def rows_of(nodes: np.ndarray) -> SparseMap:
+        before_reading(int(counts(nodes).sum()))
+        return whole.take_rows(nodes)
+
+    # The system hands out zeroed pages on first touch, so these arrays cost only what is used.
+    seen, position = np.zeros(whole.num_columns, bool), np.zeros(whole.num_columns, np.int32)
+    rings = [np.array([node])]
+    for _ in range(hops):
+        seen[rings[-1]] = True
+        senders = rows_of(rings[-1]).indices
+        rings.append(np.unique(senders[~seen[senders]]).astype(np.int64))
+    nodes = np.concatenate(rings)
+    order = nodes.argsort()
+    nodes, distances = nodes[order], np.repeat(range(hops + 1), list(map(len, rings)))[order]
+    position[nodes] = np.arange(len(nodes))
+
+    scale = None
+    if normalize and whole.values is None:
+        scale = degree_scale(np.append(0, counts(nodes).cumsum()), None)
+    elif normalize:
+        received = rows_of(nodes)
+        scale = degree_scale(received.indptr, received.values)
+    inner = rows_of(nodes[distances < hops])
+    indptr = np.append(0, (counts(nodes) * (distances < hops)).cumsum())
+    matrix = SparseMap(indptr, position[inner.indices], inner.values, len(nodes), scale, scale, 0)
+    return Surroundings(nodes, distances, matrix)

@@ -1,0 +1,95 @@
+"""The formulas of the papers, in float64 on dense arrays, for the tuned code to be held against."""
+
+import numpy as np
+import scipy.sparse as sp
+
+import paddle_gnn as pg
+
+
+def to_dense(matrix):
+    return np.array(matrix.toarray() if sp.issparse(matrix) else matrix, float)
+
+
+def a_hat(graph, normalize=True):
+    """D̃^-1/2 (A + I) D̃^-1/2, with a row for each target."""
+    matrix = to_dense(graph.adjacency.to_scipy()) + np.eye(graph.num_nodes)
+    scale = matrix.sum(axis=1) ** (-0.5 if normalize else 0)
+    return scale[:, None] * matrix * scale
+
+
+def softmax(logits):
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def relu(x):
+    """For arrays and tensors alike."""
+    return (x + abs(x)) / 2
+
+
+def perceptron(x, weights, layers):
+    for depth in range(layers):
+        x = x @ weights[f"layers.{depth}.weight"] + weights[f"layers.{depth}.bias"]
+        x = relu(x) if depth < layers - 1 else x
+    return x
+
+
+def convolutions(model, a, x, weights):
+    for depth in range(model.layers):
+        name = f"layers.{depth}"
+        out = a @ x @ weights[f"{name}.linear.weight"] + weights[f"{name}.linear.bias"]
+        if model.self_weight:
+            out = out + x @ weights[f"{name}.own.weight"]
+        if depth < model.layers - 1:
+            out = relu(out) + (x if model.residual and depth else 0)
+        x = out
+    return x
+
+
+def logits(model, graph, x=None, weights=None):
+    """What a fitted ``model`` should compute from the encoded features ``x``."""
+    a = a_hat(graph, model.normalize_adjacency)
+    x = to_dense(model.encoder.encode(graph).to_array()) if x is None else x
+    weights = weights or model.network.weights()
+    if model.name == "gcn":
+        return convolutions(model, a, x, weights)
+    if model.name == "appnp":
+        spread = own = perceptron(x, weights, model.layers)
+        for _ in range(model.hops):
+            spread = (1 - model.alpha) * a @ spread + model.alpha * own
+        return spread
+    hops = [x]
+    for _ in range(getattr(model, "hops", 0)):
+        hops.append(a @ hops[-1])
+    if model.name == "ssgc":
+        x = model.alpha * x + (1 - model.alpha) * np.mean(hops[1:], axis=0)
+    else:
+        x = np.hstack(hops) if model.name == "sign" else hops[-1]
+    return perceptron(x, weights, model.layers)
+
+
+def gradient(function, x, step=1e-6):
+    """Of a number with respect to the array ``x``, by central differences."""
+    x, out = np.array(x, float), np.empty(x.shape)
+    for cell in np.ndindex(x.shape):
+        x[cell] += step
+        above = function(x)
+        x[cell] -= 2 * step
+        out[cell] = (above - function(x)) / (2 * step)
+        x[cell] += step
+    return out
+
+
+def communities(nodes=150, features=12, seed=0, sparse=False, **keywords):
+    """Three classes, which both the edges and the features give away in part."""
+    rng = np.random.default_rng(seed)
+    classes = np.arange(nodes) % 3
+    sources = rng.integers(0, nodes, 3 * nodes)
+    shifts = 3 * rng.integers(1, nodes // 3, len(sources)) + (rng.random(len(sources)) < 0.1)
+    telling = np.arange(features) % 3 == classes[:, None]
+    x = rng.random((nodes, features)) < np.where(telling, 5, 1) / features
+    return pg.Graph.from_arrays(
+        np.column_stack([sources, (sources + shifts) % nodes]),
+        sp.csr_array(x) if sparse else x,
+        **{"labels": np.array(["art", "law", "sport"])[classes]} | keywords,
+    )
