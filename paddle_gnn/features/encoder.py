@@ -28,6 +28,8 @@ class Encoder:
         categories: the values that are encoded, for each categorical column.
         landmarks: see `structure`; None where the graph had features.
         notes: what was decided, for the user.
+        index_lists: the features came as lists of their numbers, which do not say how many there
+            are. A later graph's highest number may be lower or higher.
     """
 
     scaling: str
@@ -38,6 +40,7 @@ class Encoder:
     categories: dict[str, list[str]]
     landmarks: list[str] | None
     notes: list[str]
+    index_lists: bool = False
 
     @classmethod
     def fit(cls, graph: Graph, scaling: str = "auto") -> "Encoder":
@@ -63,7 +66,8 @@ class Encoder:
             present = np.isfinite(sample)
             fill[:] = sample.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
         names = None if graph.feature_names is None else list(graph.feature_names)
-        return cls(scaling, graph.num_features, names, scaler, fill, categories, landmarks, notes)
+        fitted = (scaling, graph.num_features, names, scaler, fill, categories, landmarks, notes)
+        return cls(*fitted, index_lists=bool(graph.read_options.get("index_lists")))
 
     @property
     def width(self) -> int:
@@ -76,7 +80,7 @@ class Encoder:
         """A name for each encoded column."""
         if self.landmarks is not None:
             return structure.BAND_NAMES + [f"is node {name}" for name in self.landmarks]
-        numeric = self.numeric_names or [f"feature {index}" for index in range(self.num_numeric)]
+        numeric = self.numeric_names or _numbered(self.num_numeric)
         flags = [f"{name}={value}" for name, values in self.categories.items() for value in values]
         return numeric + flags
 
@@ -114,14 +118,19 @@ class Encoder:
                     f"{self.names[column]}. Give a number or leave the cell empty."
                 )
             empty = np.isnan(values)
-            filler = "0" if self.scaling == "row" or values is not matrix else "the column's mean"
+            zero = self.scaling == "row" or sp.issparse(graph.features)
+            filler = "0" if zero else "the column's mean"
             notes.append(f"filled {np.count_nonzero(empty):,} empty feature cell(s) with {filler}")
             if self.scaler is None:
-                np.copyto(values, self.fill if values is matrix else 0, where=empty)
+                fill = self.fill if isinstance(matrix, np.ndarray) else self.fill[matrix.indices]
+                np.copyto(values, fill, where=empty)
         return matrix if self.scaler is None else self.scaler.apply(matrix)
 
     def _match_columns(self, graph: Graph, matrix: Matrix) -> Matrix:
         names = graph.feature_names
+        same = (names and list(names), graph.num_features) == (self.numeric_names, self.num_numeric)
+        if self.index_lists and graph.read_options.get("index_lists") and not same:
+            return self._match_index_lists(graph, sp.csr_array(matrix))
         if self.numeric_names is not None and (names is not None or not graph.num_features):
             if list(names or ()) == self.numeric_names:
                 return matrix
@@ -137,12 +146,27 @@ class Encoder:
             )
         return matrix
 
+    def _match_index_lists(self, graph: Graph, matrix: sp.csr_array) -> sp.csr_array:
+        """A number that no node has is a column of zeros; one that training lacked is ignored."""
+        own = graph.feature_names or _numbered(graph.num_features)
+        position = {name: index for index, name in enumerate(own)}
+        columns = [position.get(name, len(own)) for name in self.names[: self.num_numeric]]
+        for name, column in zip(self.numeric_names or (), columns):
+            if column == len(own) and not name.removeprefix("feature ").isdecimal():
+                raise _missing_column(graph, name)
+        entries = (matrix.data, matrix.indices, matrix.indptr)
+        return sp.csr_array(entries, shape=(matrix.shape[0], len(own) + 1))[:, columns]
+
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoder":
         return cls(**{**state, "scaler": state["scaler"] and ColumnScaler(**state["scaler"])})
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"feature {index}" for index in range(count)]
 
 
 def _take(matrix: Any, rows: slice | None) -> Any:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -168,7 +167,7 @@ def read_flags(column: TextColumn, where: str) -> np.ndarray:
     return np.array([value in _YES for value in values] + [False])[column.codes]
 
 
-def is_split(values: Sequence[str]) -> bool:
+def is_split(values: np.ndarray) -> bool:
     parts = [_part(value) for value in values[:20]]
     return "train" in parts and bool({"val", "test"} & set(parts)) and None not in parts
 

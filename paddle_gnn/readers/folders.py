@@ -10,8 +10,8 @@ from paddle_gnn.readers.decoding import format_suffix, open_workbook
 from paddle_gnn.readers.matrices import ARRAY_FILES
 from paddle_gnn.readers.networks import NETWORK_FILES
 
-_TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".edgelist", ".edges", ".cites", ".content")
-_TABLES += (".nodes", ".labels", ".features", *names.PARQUET, *names.WORKBOOKS)
+_TABLES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".edgelist", ".edges", ".cites", ".content"}
+_TABLES |= {".nodes", ".labels", ".features", *names.PARQUET, *names.WORKBOOKS}
 _WHOLE_GRAPHS = (".npz", ".mat", ".mtx", *NETWORK_FILES, *names.WORKBOOKS)
 _NOT_DATA = {"readme", "license", "licence", "predictions", "metrics", "requirements"}
 _NOT_FEATURES = {"train", "val", "valid", "test", "split", "splits", "mask", "ids", "map", "config"}

@@ -210,7 +210,7 @@ class NodeIndex:
         first_row = 0
         for batch in table.batches([columns.source, columns.target, columns.weight]):
             weights = parse_numbers(batch[2], columns.decimal)
-            for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))):
+            for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))).tolist():
                 source, target, weight = (cells[row].as_py() for cells in batch.columns)
                 if str(source or "").strip() or source == 0:
                     raise InputError(

@@ -63,6 +63,7 @@ def read_arrays(path: Path) -> dict[str, Any]:
 def _read_npz(path: Path) -> dict[str, Any]:
     arrays: dict[str, Any] = {}
     with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+        assert archive.zip is not None
         size = sum(member.file_size for member in archive.zip.infolist())
         require_memory(2 * size, f"Reading {path.name}", "Save its arrays as .npy files.")
         if "format" in archive and "data" in archive:
@@ -107,12 +108,16 @@ def read_matrix(path: Path, likely_names: tuple[str, ...]) -> Any:
     return require_plain(arrays, keys[found[0]], path)
 
 
+def is_json(source: Any) -> bool:
+    return isinstance(source, Path) and decoding.format_suffix(source) == ".json"
+
+
 def read_features(
     source: Any, options: ReadOptions, notes: list[str]
 ) -> tuple[Any, list[str] | None]:
     """A matrix and any ids of its rows; or None twice, where ``source`` is a table or nothing."""
     ids = None
-    if isinstance(source, Path) and decoding.format_suffix(source) == ".json":
+    if is_json(source):
         matrix, ids = _read_json(source, options, notes)
     elif isinstance(source, Path) and decoding.format_suffix(source) in ARRAY_FILES:
         matrix = read_matrix(source, names.FEATURE_ARRAYS)

@@ -143,8 +143,8 @@ class Table:
             return self.head
         if self._held is not None:
             share = self._sample_rows / len(self._held)
-            picked = np.random.default_rng(0).random(len(self._held)) < share
-            return self._held.filter(picked).combine_chunks()
+            drawn = np.random.default_rng(0).random(len(self._held)) < share
+            return self._held.filter(drawn).combine_chunks()
         ends = sorted({0, min(1, len(self.names) - 1), len(self.names) - 1})
         stride = max(self.expected_rows // self._sample_rows, 1)
         picked = f"hash({', '.join(f'c{column}' for column in ends)}) % {stride} = 0"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.memory import require_memory
@@ -102,6 +103,8 @@ def join_tables(
     typed_as_text = first.typed and first.is_text(column)
     integer_ids = not typed_as_text and index.ids_are_integers()
     recognised = _read_options(edge_table, ends, chosen, options)
+    if matrices.is_json(features) and sp.issparse(matrix):
+        recognised["index_lists"] = True
     return Joined(
         index, edge_table, ends, node_tables, matrix, matrix_nodes, integer_ids, recognised
     )
