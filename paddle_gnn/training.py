@@ -18,6 +18,7 @@ from paddle_gnn.nn.optimizers import Recipe, add_l2_gradient, make_optimizer
 from paddle_gnn.progress import progress_bar
 
 History = dict[str, list[float]]
+DIVERGED = "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
 
 
 class Batch(NamedTuple):
@@ -78,9 +79,7 @@ def _step(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> Non
     elif math.isfinite(backward()):
         optimizer.step()
     else:
-        raise InputError(
-            "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
-        )
+        raise InputError(DIVERGED)
 
 
 def _backward(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> float:

@@ -42,7 +42,13 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv) or ["--help"]
-    args = build_parser(argv[0]).parse_args(argv)
+    parser = build_parser(argv[0])
+    args, rest = parser.parse_known_args(argv)
+    # Before Python 3.12, argparse misses DATA where an option stands between it and MODEL_DIR.
+    if rest and not rest[0].startswith("-") and getattr(args, "data", "") is None:
+        args.data = rest.pop(0)
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.argv = argv
     try:
         args.run(args)

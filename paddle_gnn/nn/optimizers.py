@@ -1,5 +1,6 @@
 """Paddle's optimisers, set up from a recipe."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +59,13 @@ class AdamW(_DirectStep, paddle.optimizer.AdamW):
     pass
 
 
+class LBFGS(paddle.optimizer.LBFGS):
+    def step(self, closure: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "To copy construct")  # Paddle warns of its own code
+            return super().step(closure)
+
+
 def add_l2_gradient(network: Network, l2: float) -> None:
     for weight in network.matrices:
         paddle._C_ops.add_(weight._grad_ivar(), paddle._C_ops.scale(weight.detach(), l2, 0.0, True))
@@ -67,7 +75,7 @@ def make_optimizer(network: Network, recipe: Recipe) -> Any:
     parameters = network.parameters()
     if recipe.optimizer == "lbfgs":
         # Each step is one iteration, with up to 20 evaluations in its line search.
-        return paddle.optimizer.LBFGS(
+        return LBFGS(
             recipe.lr, 1, 20, history_size=10, line_search_fn="strong_wolfe", parameters=parameters
         )
     moments = (recipe.lr, recipe.beta1, recipe.beta2, recipe.epsilon, parameters)

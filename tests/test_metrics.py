@@ -1,0 +1,102 @@
+"""Metrics, calibration and Correct and Smooth, against their definitions."""
+
+from dataclasses import replace
+
+import dense
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import paddle_gnn as pg
+from paddle_gnn import metrics
+from paddle_gnn.calibration import fit_temperature
+from paddle_gnn.smoothing import Smoothing
+
+
+def test_a_worked_example():
+    truth, predicted = np.array([0, 0, 0, 1, 1, 2]), np.array([0, 0, 1, 1, 0, 0])
+    probabilities = np.where(np.eye(4)[predicted], 0.7, 0.1)
+    figures = metrics.evaluation(truth, predicted, probabilities, list("abcd"), np.array([1, 1, 0]))
+    assert figures["accuracy"] == 0.5 and figures["majority_baseline"] == pytest.approx(1 / 3)
+    assert figures["confusion"] == [[2, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
+    assert [(row["precision"], row["recall"], row["support"]) for row in figures["per_class"]] == [
+        (0.5, 2 / 3, 3),
+        (0.5, 0.5, 2),
+        (None, 0, 1),
+        (None, None, 0),
+    ]
+    assert figures["macro_f1"] == pytest.approx((4 / 7 + 1 / 2 + 0) / 3)
+    assert figures["calibration_error"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_roc_auc_counts_pairs(seed):
+    rng = np.random.default_rng(seed)
+    positive, scores = rng.random(60) < 0.3, rng.integers(0, 8, 60) / 8
+    signs = np.sign(scores[positive, None] - scores[~positive])
+    assert metrics.roc_auc(positive, scores) == pytest.approx((signs.mean() + 1) / 2)
+    assert metrics.roc_auc(np.ones(60, bool), scores) is None
+
+
+def test_errors_in_different_bins_do_not_cancel():
+    probabilities = np.repeat([[0.9, 0.1], [0.55, 0.45]], [30, 10], axis=0)
+    truth = np.repeat([0, 1, 0], [21, 9, 10])
+    error = metrics.calibration_error(metrics.reliability(truth, probabilities))
+    assert error == pytest.approx(0.75 * 0.2 + 0.25 * 0.45)
+
+
+@pytest.mark.parametrize("temperature", [0.05, 0.5, 1, 8])
+def test_the_true_temperature_is_found(temperature):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 1.5, (8000, 4))
+    one = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    several = (rng.random(logits.shape) < expit(logits)).astype(np.int8)
+    scaled = (logits * temperature).astype(np.float32)
+    assert fit_temperature(scaled + 3, one) == pytest.approx(temperature, rel=0.06)
+    assert fit_temperature(scaled, several) == pytest.approx(temperature, rel=0.06)
+
+
+def test_calibration_at_the_extremes():
+    labels = np.arange(30) % 3
+    right = np.eye(3, dtype=np.float32)[labels]
+    assert fit_temperature(right[:5], labels[:5]) == 1
+    assert 0.9 < dense.softmax(right / fit_temperature(right, labels)).max() < 0.999
+    assert dense.softmax(-right / fit_temperature(-right, labels)).max() < 0.4
+    assert 0 < fit_temperature(0 * right, labels) < np.inf
+
+
+def test_calibration_mends_a_timid_model_and_changes_no_label():
+    graph = dense.communities(nodes=900)
+    timid, mended = (pg.SGC(weight_decay=1, calibrate=on).fit(graph) for on in (False, True))
+    np.testing.assert_array_equal(timid.predict(graph), mended.predict(graph))
+    before, after = (model.evaluate(graph)["calibration_error"] for model in (timid, mended))
+    assert timid.temperature == 1 and after < 0.1 < before
+
+
+def test_smoothing_is_personalised_pagerank(awkward):
+    logits = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
+    nodes, a = awkward.split.train, dense.a_hat(awkward)
+    beliefs = dense.softmax(logits)
+    beliefs[nodes] = np.eye(3)[awkward.labels[nodes]]
+    spread = beliefs
+    for _ in range(4):
+        spread = 0.7 * a @ spread + 0.3 * beliefs
+    found = Smoothing(0, 0.7, 4).apply(awkward, logits, nodes, awkward.labels[nodes])
+    np.testing.assert_allclose(np.exp(found), spread / spread.sum(1, keepdims=True), atol=1e-5)
+
+
+def test_correcting_moves_the_neighbours_of_a_mistake():
+    graph = pg.Graph.from_arrays([[0, 1], [2, 3]])
+    logits = np.log(np.full((4, 2), [0.8, 0.2], np.float32))
+    found = Smoothing(1, 0).apply(graph, logits, np.array([0]), np.array([1]))
+    np.testing.assert_allclose(np.exp(found[:, 1]), [1, 1, 0.2, 0.2], atol=1e-4)
+
+
+def test_smoothing_helps_and_reads_training_labels_only():
+    graph = dense.communities(nodes=300)
+    model = pg.MLP(epochs=20, smooth=True).fit(graph)
+    assert model.score(graph) > pg.MLP(epochs=20).fit(graph).score(graph) + 0.05
+    labels = np.zeros_like(graph.labels)
+    labels[graph.split.train] = graph.labels[graph.split.train]
+    np.testing.assert_array_equal(model.logits(graph), model.logits(replace(graph, labels=labels)))
+    assert np.isfinite(model.predict_proba(dense.communities(labels=None))).all()

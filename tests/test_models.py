@@ -1,0 +1,136 @@
+"""What every model promises."""
+
+from dataclasses import replace
+
+import dense
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from reading import refusal
+
+import paddle_gnn as pg
+from paddle_gnn.catalog import MODELS, model_class
+
+NETWORKS = [name for name in MODELS if name != "auto"]
+GRAPH = dense.communities()
+
+
+def make(name, **settings):
+    brief = {"trials": 3} if name == "auto" else {"epochs": 40}
+    return model_class(name)(**brief | settings)
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    return make(request.param).fit(GRAPH)
+
+
+def test_predictions_are_consistent_and_good(fitted):
+    labels, probabilities = fitted.predict(GRAPH), fitted.predict_proba(GRAPH)
+    assert fitted.classes.tolist() == ["art", "law", "sport"]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_array_equal(labels, fitted.classes[probabilities.argmax(axis=1)])
+    right = (labels == GRAPH.classes[GRAPH.labels])[GRAPH.split.test].mean()
+    assert fitted.score(GRAPH) == fitted.evaluate(GRAPH)["accuracy"] == right > 0.55
+    np.testing.assert_array_equal(fitted.embed(GRAPH, [5, 2]), fitted.embed(GRAPH)[[5, 2]])
+
+
+def test_renumbering_the_nodes_renumbers_the_predictions(fitted):
+    order = np.random.default_rng(0).permutation(GRAPH.num_nodes)
+    edges = order.argsort()[np.c_[GRAPH.adjacency.indices, GRAPH.adjacency.targets()]]
+    parts = {part: order.argsort()[getattr(GRAPH.split, part)] for part in ("train", "val", "test")}
+    labels = GRAPH.classes[GRAPH.labels]
+    other = pg.Graph.from_arrays(edges, sp.csr_array(GRAPH.features[order]), labels[order], **parts)
+    expected = fitted.predict_proba(GRAPH)[order]
+    np.testing.assert_allclose(fitted.predict_proba(other), expected, atol=1e-4)
+
+
+def test_saving_and_loading(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    loaded = pg.load_model(tmp_path / "model")
+    assert type(loaded) is type(fitted) and loaded.settings == fitted.settings
+    assert loaded.describe() == fitted.describe()
+    np.testing.assert_allclose(loaded.predict_proba(GRAPH), fitted.predict_proba(GRAPH), atol=1e-5)
+    assert loaded.explain(GRAPH, 7).label == fitted.predict(GRAPH)[7]
+
+
+def test_the_seed_decides_and_test_labels_do_not(fitted):
+    labels = GRAPH.labels.copy()
+    labels[GRAPH.split.test] = 0
+    other = replace(GRAPH, labels=labels)
+    again = type(fitted)(**fitted.settings).fit(other)
+    np.testing.assert_array_equal(again.predict_proba(other), fitted.predict_proba(GRAPH))
+
+
+@pytest.mark.parametrize("name", ["gcn", "mlp", "appnp"])
+def test_other_seeds_differ_and_fitting_again_starts_afresh(name):
+    first, second = (make(name, seed=seed, epochs=3).fit(GRAPH) for seed in (0, 1))
+    logits = first.logits(GRAPH).copy()
+    assert not np.allclose(logits, second.logits(GRAPH))
+    np.testing.assert_array_equal(first.fit(GRAPH).logits(GRAPH), logits)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("layers", [1, 3])
+@pytest.mark.parametrize("name", NETWORKS)
+def test_logits_are_the_papers_formula(awkward, name, layers, normalize):
+    hops = {"hops": 3} if hasattr(model_class(name), "hops") else {}
+    model = make(name, epochs=3, layers=layers, normalize_adjacency=normalize, **hops).fit(awkward)
+    expected = dense.logits(model, awkward)
+    np.testing.assert_allclose(model.logits(awkward), expected, atol=1e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_several_labels_per_node(name):
+    truth = np.column_stack([GRAPH.labels != 0, GRAPH.labels != 1, GRAPH.labels == 2])
+    graph = dense.communities(labels=truth)
+    model = make(name).fit(graph)
+    chosen, test = model.predict(graph) == 1, graph.split.test
+    sigmoid = 1 / (1 + np.exp(-model.logits(graph).astype(float) / model.temperature))
+    np.testing.assert_allclose(model.predict_proba(graph), sigmoid, atol=1e-5)
+    figures = model.evaluate(graph)
+    right, both = (chosen & truth)[test].sum(axis=0), chosen[test].sum(0) + truth[test].sum(0)
+    assert figures["micro_f1"] == pytest.approx(2 * right.sum() / both.sum())
+    assert figures["macro_f1"] == pytest.approx(np.mean(2 * right / both))
+    assert figures["micro_f1"] > 0.75
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_unfitted_model_says_so(name, tmp_path):
+    model = make(name)
+    for method in (model.predict, model.predict_proba, model.score, model.embed):
+        assert "fit(graph)" in refusal(method, GRAPH)
+    assert "fit(graph)" in refusal(model.save, tmp_path)
+    assert "takes a Graph" in refusal(model.fit, GRAPH.features)
+    assert "no labelled" in refusal(model.fit, dense.communities(labels=None))
+    assert "two classes" in refusal(model.fit, dense.communities(labels=["a"] * 150))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"layers": 0},
+        {"hidden": 2.5},
+        {"dropout": 1},
+        {"lr": np.nan},
+        {"engine": "x"},
+        {"smooth": 2},
+    ],
+    ids=str,
+)
+def test_a_bad_setting_is_named(setting):
+    ((name, value),) = setting.items()
+    assert refusal(pg.GCN, **setting).startswith(f"{name} is {value!r}")
+
+
+def test_numpy_numbers_are_settings_too(tmp_path):
+    pg.SGC(hops=np.int64(1), weight_decay=np.float64(0.01)).fit(GRAPH).save(tmp_path)
+    assert repr(pg.load_model(tmp_path)).count("=") <= 2 and pg.load_model(tmp_path).hops == 1
+
+
+def test_scoring_matches_classes_by_name():
+    model = pg.SGC().fit(GRAPH)
+    labels = np.array(["art", "law", "another"])[GRAPH.labels]
+    other = dense.communities(labels=labels, test=np.arange(150))
+    assert model.score(other) == (model.predict(other) == labels).mean() > 0.5
+    assert "no labelled val" in refusal(model.score, other, "val")
