@@ -1,6 +1,6 @@
 """Measure the on-disk path: seconds and peak resident memory of each step, in its own process.
 
-    python benchmarks/large_graph.py scale FOLDER --nodes 100000000 --memory 8G
+    python benchmarks/large_graph.py scale FOLDER --nodes 100000000 --machine 8Gi
     python benchmarks/large_graph.py products FOLDER
     python benchmarks/large_graph.py workers FOLDER
 
@@ -14,9 +14,22 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from paddle_gnn.memory import available_memory, parse_size
+
 STEPS = ("generate", "convert", "sgc", "mlp")
+HOLD = "import sys; held = b'1' * int(sys.argv[1]); print(flush=True); sys.stdin.read()"
+
+
+@contextmanager
+def machine_of(size):
+    """Take up all other memory, so that the file cache cannot use it either. Swap must be off."""
+    command = [sys.executable, "-c", HOLD, str(max(available_memory() - parse_size(size), 0))]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        yield
 
 
 def measure(title, *arguments):
@@ -116,7 +129,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--nodes", type=int, default=10_000_000)
     parser.add_argument("--memory", default="8G")
+    parser.add_argument("--machine", help="leave only this much memory, file cache included")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
-    jobs[arguments.job](arguments)
+    with machine_of(arguments.machine) if arguments.machine else nullcontext():
+        jobs[arguments.job](arguments)

@@ -256,9 +256,12 @@ def test_other_refusals(store, monkeypatch):
         pg.load("cora", memory="8G")
     graph = pg.load(store, memory=PLENTY)
     usage = shutil.disk_usage(store)._replace(free=1000)
-    monkeypatch.setattr(budget.shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(pg.InputError, match="of disk space .* --scratch"):
-        pg.SGC().fit(graph)
+    with monkeypatch.context() as patch:
+        patch.setattr(budget.shutil, "disk_usage", lambda _: usage)
+        with pytest.raises(pg.InputError, match="Propagating .* of disk space .* --scratch"):
+            pg.propagate(graph)
+        with pytest.raises(pg.InputError, match="Predicting 2,000 nodes .* of disk space"):
+            pg.SGC().fit(graph)
     leave_room_for(monkeypatch, 0, 2000)
     with pytest.raises(pg.InputError, match="more memory"):
         pg.SGC().fit(graph)

@@ -35,10 +35,11 @@ class DiskContext(Context):
     rows: Any = None
 
     def diffuser(self, widest: int) -> Any:
-        from paddle_gnn.store.diffusing import Diffuser, StoredFeatures
+        from paddle_gnn.store.diffusing import Diffuser
+        from paddle_gnn.store.source import StoredFeatures
 
         source = StoredFeatures(self.graph, self.encoder)
-        return Diffuser(source, self.normalize_adjacency, widest, self.progress)
+        return Diffuser(source, self.normalize_adjacency, widest, self.progress is not False)
 
     def inputs(self, nodes: np.ndarray) -> DenseMap:
         return DenseMap(self.rows[self.nodes.searchsorted(nodes)])
@@ -83,11 +84,22 @@ class BoundedModel(HopModel):
             return super()._fit(graph, history, progress)
         self.notes = list(encoder.notes)
         context = DiskContext(graph, encoder, self.normalize_adjacency, progress=progress)
+        self._require_room_to_predict(graph)
         with keeping_blocks():
             self.learn(Job(context, graph.split, history, progress))
             context.nodes = context.rows = None
             with self._timed("predict"):
                 return self.network_logits(context)
+
+    def _require_room_to_predict(self, graph: Graph) -> None:
+        """Training takes long, and must not end in a refusal that could have come first."""
+        from paddle_gnn.store.budget import bytes_in
+        from paddle_gnn.store.diffusing import require_room
+
+        propagated = self.layer_sizes(0)[1] if max(map(len, self.mixes())) > 1 else 0
+        needed = 4 * graph.num_nodes * (propagated + len(self.classes))
+        job = f"Predicting {graph.num_nodes:,} nodes"
+        require_room(graph.store, needed - bytes_in(graph.store.cache()), job)
 
     def _check_memory(self, graph: Graph) -> None:
         if self.encoder.landmarks is not None or not self._in_blocks(graph):

@@ -2,13 +2,14 @@
 
 import itertools
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+
+from paddle_gnn.store.locks import remove_locked, try_lock
 
 _FOLDER = re.compile(r"[a-z]+-[0-9a-f]{32}-\d+")
 _ABANDONED_AFTER = 7 * 24 * 3600
@@ -58,31 +59,3 @@ def _is_old(folder: Path) -> bool:
         return time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
     except FileNotFoundError:
         return False
-
-
-def try_lock(folder: Path) -> Any:
-    """Make the folder and lock it, or return None if another process has."""
-    from filelock import FileLock, Timeout
-
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock
-
-
-def empty_folder(folder: Path) -> None:
-    """Remove everything but the lock."""
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            shutil.rmtree(entry, ignore_errors=True)
-        elif entry.name != ".lock":
-            entry.unlink(missing_ok=True)
-
-
-def remove_locked(folder: Path, lock: Any) -> None:
-    empty_folder(folder)
-    lock.release()
-    shutil.rmtree(folder, ignore_errors=True)

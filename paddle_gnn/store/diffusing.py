@@ -11,76 +11,21 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn import __version__, buffers
-from paddle_gnn.adjacency import Adjacency
 from paddle_gnn.errors import InputError, notify
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.files import atomic_path
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import release, spill
+from paddle_gnn.mapped import spill
 from paddle_gnn.memory import format_size
 from paddle_gnn.progress import progress_bar
 from paddle_gnn.propagation import blocks
 from paddle_gnn.propagation.blocks import Hop, Term
 from paddle_gnn.propagation.cluster import open_runner
-from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.store.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
 from paddle_gnn.store.cache import claim, keeping_blocks
-from paddle_gnn.store.handle import for_sampling
-from paddle_gnn.store.opening import open_store
+from paddle_gnn.store.handle import Store, for_sampling
+from paddle_gnn.store.source import StoredFeatures
 from paddle_gnn.threads import serial_blas
-
-
-@dataclass(frozen=True, eq=False)
-class StoredFeatures:
-    """The `blocks.Source` of a store. It travels as a path, which a worker opens for itself."""
-
-    graph: Graph
-    encoder: Encoder
-
-    @property
-    def adjacency(self) -> Adjacency:
-        return self.graph.adjacency
-
-    def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
-        features = self.encoder.encode(self.graph, rows)
-        if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
-            out[:] = features.multiply(np.ascontiguousarray(term[:, columns]))
-        elif isinstance(features, DenseMap):
-            np.multiply(features.matrix[:, columns], np.float32(term or 0), out)
-        elif isinstance(term, np.ndarray):
-            features.multiply(term[:, columns], out)
-        else:
-            np.multiply(features.to_scipy()[:, columns].toarray(), np.float32(term or 0), out)
-        stored = self.graph.features
-        if isinstance(stored, np.ndarray):
-            release(stored[rows], *(each.codes[rows] for each in self.graph.text_columns.values()))
-        else:
-            self.graph.store.release()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Remote, (self.graph.store.folder, self.graph.store.fingerprint, self.encoder)
-
-
-class _Remote:
-    """Opens the store on first use, since Dask's scheduler unpickles tasks too."""
-
-    def __init__(self, folder: Path, fingerprint: str, encoder: Encoder) -> None:
-        self._recipe = folder, fingerprint, encoder
-        self._opened: StoredFeatures | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Remote, self._recipe
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("adjacency", "project"):
-            raise AttributeError(name)
-        if self._opened is None:
-            folder, fingerprint, encoder = self._recipe
-            graph = open_store(folder, check=False)
-            if graph.store.fingerprint != fingerprint:
-                raise InputError(f"A worker finds another store at {folder}, or it has changed.")
-            self._opened = StoredFeatures(graph, encoder)
-        return getattr(self._opened, name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +38,7 @@ class Diffuser:
     source: StoredFeatures
     normalize: bool
     widest: int
-    progress: bool | None = None
+    progress: bool = True
 
     def features(self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
         """[Σ_k c_k Â^k X for each mix c] for sorted ``nodes``, as an array on disk."""
@@ -178,9 +123,7 @@ class Diffuser:
         return panels
 
     def _require_disk(self, folder: Path, needed: int) -> None:
-        held = bytes_in(folder)
-        remedy = f"Make room, or name another disk with --scratch. {folder.parent} may be deleted."
-        require_disk(needed - held, folder.parent, "Propagating in blocks", remedy)
+        require_room(self.source.graph.store, needed - bytes_in(folder), "Propagating in blocks")
 
     def _numbers(self, hop: Hop) -> Iterator[int]:
         with progress_bar(len(hop.bounds) - 1, "collecting", "block", self.progress) as bar:
@@ -204,6 +147,16 @@ class Diffuser:
             if chosen is None or len(chosen):
                 self.source.project(rows, hop.terms[0], hop.columns, out)
             yield out if chosen is None else out[chosen]
+
+
+def require_room(store: Store, needed: int, job: str) -> None:
+    """Refuse ``job`` unless ``needed`` more bytes fit where the store's blocks go."""
+    cache = store.cache()
+    remedy = "Make room, or name another disk with --scratch."
+    remedy += f" {cache} may be deleted." * any(cache.glob("*/*.f32"))
+    require_disk(
+        needed, next(path for path in (cache, *cache.parents) if path.exists()), job, remedy
+    )
 
 
 def _key(*settings: Any) -> str:

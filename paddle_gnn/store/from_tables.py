@@ -121,7 +121,7 @@ def _scan(writer: StoreWriter, source: NodeTable) -> tuple[np.ndarray, dict[int,
     path, first = writer.space.folder / f"numbers-{table.view}.npy", 0
     with (
         appending(path, np.float32, (len(columns.numbers),)) as append,
-        progress_bar(len(source.nodes), f"reading {table.origin}", "row") as bar,
+        progress_bar(len(source.nodes), f"reading {table.origin}", "row", shown=True) as bar,
     ):
         for batch in table.batches([*codes, *columns.numbers]) if codes or columns.numbers else ():
             append(cells.numbers_in(batch, first, table, columns))

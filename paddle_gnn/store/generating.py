@@ -64,7 +64,7 @@ def generate(
 def _write_edge_list(recipe: SyntheticGraph, path: Path) -> None:
     with (
         appending(path, np.int32, (2,)) as append,
-        progress_bar(recipe.num_edge_rows, "writing edges", "edge") as bar,
+        progress_bar(recipe.num_edge_rows, "writing edges", "edge", shown=True) as bar,
     ):
         for edges in _edges(recipe):
             append(edges)

@@ -68,7 +68,7 @@ def write_runs(
         appending(folder / RUN_FILES[0], np.int64) as add_keys,
         appending(folder / RUN_FILES[1], np.float32) as add_weights,
         appending(folder / RUN_FILES[2], np.int32) as add_sample,
-        progress_bar(expected, "reading edges", "edge") as bar,
+        progress_bar(expected, "reading edges", "edge", shown=True) as bar,
     ):
         for chunk in _regrouped(chunks, size):
             for keys, weights in _sorted_runs(chunk, directed, -(-size // _RUNS_AT_ONCE)):
@@ -107,7 +107,7 @@ def write_rows(
         appending(out / "indptr.npy", np.int64) as add_offsets,
         appending(out / "indices.npy", np.int32) as add_indices,
         appending(out / "weights.npy", np.float32) as add_weights,
-        progress_bar(len(keys), "sorting edges", "entry") as bar,
+        progress_bar(len(keys), "sorting edges", "entry", shown=True) as bar,
     ):
         add_offsets([0])
         for part, (first, stop) in enumerate(zip(rows.tolist(), rows[1:].tolist())):

@@ -127,7 +127,7 @@ class StoreWriter:
             first = empty = 0
             with (
                 appending(self.space.result / "features.npy", kind, (width,)) as append,
-                progress_bar(self.num_nodes, "writing features", "node") as bar,
+                progress_bar(self.num_nodes, "writing features", "node", shown=True) as bar,
             ):
                 for block in blocks:
                     stored, missing = _narrowed(block, kind, first, names)

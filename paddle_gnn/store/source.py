@@ -1,0 +1,69 @@
+"""A store's encoded features, read a block at a time, here or on another machine."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.graph import Graph
+from paddle_gnn.mapped import release
+from paddle_gnn.propagation.blocks import Term
+from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.store.opening import open_store
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFeatures:
+    """The `blocks.Source` of a store. It travels as a path, which a worker opens for itself."""
+
+    graph: Graph
+    encoder: Encoder
+
+    @property
+    def adjacency(self) -> Adjacency:
+        return self.graph.adjacency
+
+    def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
+        features = self.encoder.encode(self.graph, rows)
+        if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
+            out[:] = features.multiply(np.ascontiguousarray(term[:, columns]))
+        elif isinstance(features, DenseMap):
+            np.multiply(features.matrix[:, columns], np.float32(term or 0), out)
+        elif isinstance(term, np.ndarray):
+            features.multiply(term[:, columns], out)
+        else:
+            np.multiply(features.to_scipy()[:, columns].toarray(), np.float32(term or 0), out)
+        stored = self.graph.features
+        if isinstance(stored, np.ndarray):
+            release(stored[rows], *(each.codes[rows] for each in self.graph.text_columns.values()))
+        else:
+            self.graph.store.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Remote, (self.graph.store.folder, self.graph.store.fingerprint, self.encoder)
+
+
+class _Remote:
+    """Opens the store on first use, since Dask's scheduler unpickles tasks too."""
+
+    def __init__(self, folder: Path, fingerprint: str, encoder: Encoder) -> None:
+        self._recipe = folder, fingerprint, encoder
+        self._opened: StoredFeatures | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Remote, self._recipe
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("adjacency", "project"):
+            raise AttributeError(name)
+        if self._opened is None:
+            folder, fingerprint, encoder = self._recipe
+            graph = open_store(folder, check=False)
+            if graph.store.fingerprint != fingerprint:
+                raise InputError(f"A worker finds another store at {folder}, or it has changed.")
+            self._opened = StoredFeatures(graph, encoder)
+        return getattr(self._opened, name)
