@@ -22,6 +22,7 @@ _HOMES = {
     "MLP": "models.mlp",
     "Auto": "search.auto",
     "load_model": "catalog",
+    "write_report": "report.page",
     "accelerate": "nn.accelerate",
 }
 __all__ = list(_HOMES)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn.adjacency import MAX_NODES, Adjacency, build_adjacency
+from paddle_gnn.display import graph_html
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 from paddle_gnn.labels import encode_labels
 from paddle_gnn.splits import Split, given_split, stratified_split
@@ -165,6 +166,9 @@ class Graph:
             node_feat={"feat": dense, "label": self.labels.astype(np.int64)},
             edge_feat={} if adjacency.weights is None else {"weight": np.array(adjacency.weights)},
         )
+
+    def _repr_html_(self) -> str:
+        return graph_html(self)
 
     def __repr__(self) -> str:
         return (

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 import time
 from pathlib import Path
 from statistics import fmean, stdev
@@ -28,63 +29,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--history", action="store_true", help="print loss and accuracy for each epoch"
     )
+    group.add_argument(
+        "--logdir", type=Path, metavar="DIR", help="write each run's curves for VisualDL"
+    )
     group.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 @keeping_blocks()
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.cli.printing import format_training
+    from paddle_gnn.report.logs import curve_writer
+    from paddle_gnn.report.results import describe_run, is_large
     from paddle_gnn.saving import check_destination
 
     if args.runs < 1:
         raise InputError(f"--runs is {args.runs}; give 1 or more.")
     out = args.out and check_destination(args.out)
     first = make_model(args)
+    log = args.logdir and curve_writer(args.logdir)
     start = time.perf_counter()
     graph = load_graph(args, default="cora")
     loading = time.perf_counter() - start
 
-    runs = [_train(first, graph, history=args.history or bool(out))]
+    wants_curves = args.history or (out and not is_large(graph))
+    runs = [_train(first, graph, history=bool(wants_curves or log))]
     for note in first.notes:
         notify(note)
-    runs += [_train(make_model(args, run), graph) for run in range(1, args.runs)]
-    result = _describe(first, graph) | _average(runs)
+    runs += [_train(make_model(args, run), graph, bool(log)) for run in range(1, args.runs)]
+    result = describe_run(first, graph) | _average(runs)
     result["phases"] = {"load": loading} | result["phases"]
     if out:
-        _write_folder(out, first, graph, result)
+        _write_folder(out, first, graph, result, args.argv)
+    for each in runs if log else ():
+        log(each["name"], each["history"])
     print(json.dumps(result) if args.json else format_training(result, args.history))
 
 
-def _train(model: Any, graph: Any, history: bool = False) -> dict[str, Any]:
+def _train(model: Any, graph: Any, history: bool) -> dict[str, Any]:
     start = time.perf_counter()
     model.fit(graph, history=history)
     run = {"seconds": time.perf_counter() - start, "phases": model.seconds}
+    run |= {"name": f"{model.name}-seed{model.seed}", "history": model.history}
     for part in ("val", "test"):
         scored = len(getattr(graph.split, part))
         run[f"{part}_accuracy"] = model.score(graph, part) if scored else None
     return run
-
-
-def _describe(model: Any, graph: Any) -> dict[str, Any]:
-    """The data and the first run's model, with its figures on the best part that has labels."""
-    sizes = {part: len(getattr(graph.split, part)) for part in ("train", "val", "test")}
-    part = next(part for part in ("test", "val", "train") if sizes[part])
-    return {
-        "data": graph.name,
-        "nodes": graph.num_nodes,
-        "edges": graph.num_edges,
-        "features": graph.num_features,
-        "classes": graph.num_classes,
-        "multilabel": graph.multilabel,
-        "split": {"name": graph.split.name, **sizes},
-        "model": model.name,
-        "settings": model.settings,
-        "description": model.describe(),
-        "epochs": model.epochs_run,
-        "notes": [*graph.notes, *model.notes],
-        "evaluation": {"part": part, **model.evaluate(graph, part)},
-        "history": model.history,
-    }
 
 
 def _average(runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -99,13 +88,24 @@ def _average(runs: list[dict[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def _write_folder(out: Path, model: Any, graph: Any, result: dict[str, Any]) -> None:
+def _write_folder(
+    out: Path, model: Any, graph: Any, result: dict[str, Any], argv: list[str]
+) -> None:
     from paddle_gnn.predictions import write_predictions
 
     start = time.perf_counter()
     model.save(out)
+    # If what follows is cut short, an earlier run's results must not pass for this model's.
+    for name in ("report.html", "metrics.json", "predictions.csv"):
+        (out / name).unlink(missing_ok=True)
     write_predictions(model, graph, out / "predictions.csv")
     with atomic_path(out / "metrics.json") as scratch:
         scratch.write_text(json.dumps(result, indent=1, ensure_ascii=False), encoding="utf-8")
-    result["phases"]["write"] = time.perf_counter() - start
+    written = time.perf_counter()
+
+    from paddle_gnn.report.page import write_report
+
+    command = shlex.join(["paddle-gnn", *argv])
+    write_report(model, graph, out / "report.html", result=result, command=command)
+    result["phases"] |= {"write": written - start, "report": time.perf_counter() - written}
     result["out"] = str(out)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from paddle_gnn import metrics, saving
+from paddle_gnn import display, metrics, saving
 from paddle_gnn.calibration import fit_temperature
 from paddle_gnn.errors import InputError, require_choice
 from paddle_gnn.files import PathLike
@@ -16,6 +16,7 @@ from paddle_gnn.losses import decide, probabilities
 from paddle_gnn.models.settings import check_settings
 from paddle_gnn.splits import PARTS
 from paddle_gnn.threads import serial_blas
+from paddle_gnn.training import DIVERGED
 
 if TYPE_CHECKING:
     from paddle_gnn.explain import Explanation
@@ -88,6 +89,9 @@ class Classifier(ABC):
         changed = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
         return f"{type(self).__name__}({', '.join(f'{k}={getattr(self, k)!r}' for k in changed)})"
 
+    def _repr_html_(self) -> str:
+        return display.model_html(self)
+
     def fit(
         self: Self, graph: Graph, *, history: bool | str = False, progress: bool | None = None
     ) -> Self:
@@ -111,9 +115,13 @@ class Classifier(ABC):
         self.__post_init__()
         self.classes, self.multilabel = graph.classes, graph.multilabel
         self.read_options = dict(graph.read_options)
+        if graph.adjacency.directed:  # a graph from arrays has no options that say so
+            self.read_options["directed"] = True
         try:
             with serial_blas():
                 self._latest[graph] = logits = self._fit(graph, history, progress)
+                if not np.isfinite(logits[graph.split.train[:1000]]).all():
+                    raise InputError(DIVERGED)  # in the last step, which the loop does not check
                 self._calibrate(graph, logits)
         except BaseException:
             self.__post_init__()  # half a model must not predict
@@ -160,13 +168,14 @@ class Classifier(ABC):
     def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
         """Accuracy, F1, figures per class, calibration and the majority baseline."""
         nodes = self._nodes_of(graph, part)
-        return metrics.evaluation(
+        figures = metrics.evaluation(
             self.labels_of(graph, nodes),
             decide(self.logits(graph)[nodes], self.multilabel),
             self.predict_proba(graph, nodes),
             self.classes.tolist(),
             self.labels_of(graph, graph.split.train),
         )
+        return display.Evaluation(figures)
 
     def explain(self, graph: Graph, node: Any, label: Any = None) -> "Explanation":
         """Which neighbours and features gave the node with this id its label, or ``label``."""
@@ -212,6 +221,13 @@ class Classifier(ABC):
         """Write a folder that `pg.load_model` opens. Only an earlier model is ever replaced."""
         self._require_fitted()
         saving.write_state(folder, self.state())
+
+    def export(self, folder: PathLike) -> None:
+        """Write a program for ``paddle.inference``, which runs without this package."""
+        from paddle_gnn.export.folder import export_model
+
+        self._require_fitted()
+        export_model(self, folder)
 
     def state(self) -> dict[str, Any]:
         return {

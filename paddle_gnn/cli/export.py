@@ -1,0 +1,23 @@
+"""``paddle-gnn export``."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL_DIR", help="written by train --out")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="write inference.json, inference.pdiparams and export.json",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from paddle_gnn.catalog import load_model
+    from paddle_gnn.export.folder import export_model
+
+    manifest = export_model(load_model(args.model), args.out)
+    print(f"wrote {args.out}; the program takes {', '.join(manifest['inputs'])}")

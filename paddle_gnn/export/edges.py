@@ -1,0 +1,45 @@
+"""From a raw edge list to products with Â, inside the exported program."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from paddle_gnn.backend import Tensor, paddle
+
+
+class Edges:
+    """The edges as `Graph` cleans them: once each at the largest weight, and one self-loop."""
+
+    def __init__(self, edges: Tensor, weights: Tensor, count: Tensor, directed: bool) -> None:
+        loops = paddle.arange(count, dtype="int64")
+        sources, targets = edges[:, 0], edges[:, 1]
+        keys = [targets * count + sources] + ([] if directed else [sources * count + targets])
+        weights = paddle.concat([weights] * len(keys) + [paddle.ones_like(loops, "float32")])
+        keys = paddle.concat([*keys, loops * count + loops])
+        order = paddle.argsort(keys)
+        keys, merged = paddle.unique_consecutive(paddle.gather(keys, order), return_inverse=True)
+        weights = paddle.geometric.segment_max(paddle.gather(weights, order), merged)
+        self.sources, self.targets = keys % count, keys // count
+        self.is_loop = self.sources == self.targets
+        self.weights = paddle.where(self.is_loop, paddle.ones_like(weights), weights)
+        scale = paddle.rsqrt(self.total(self.weights))
+        self.normalized = (
+            self.weights * paddle.gather(scale, self.sources) * paddle.gather(scale, self.targets)
+        )
+
+    def total(self, per_edge: Tensor) -> Tensor:
+        """For each node, the sum over the edges that end at it."""
+        return paddle.geometric.segment_sum(per_edge, self.targets)
+
+    def hop(self, rows: Tensor, normalize: bool = True) -> Tensor:
+        weights = (self.normalized if normalize else self.weights).unsqueeze(1)
+        return paddle.geometric.send_ue_recv(rows, weights, self.sources, self.targets, "mul")
+
+
+def diffuse(edges: Any, rows: Tensor, mix: Sequence[float], normalize: bool = True) -> Tensor:
+    """Σ_k ``mix[k]`` Â^k ``rows``. With a single term, ``edges`` may be None."""
+    total = rows * mix[-1]
+    for coefficient in reversed(mix[:-1]):
+        total = edges.hop(total, normalize)
+        if coefficient:
+            total = total + rows * coefficient
+    return total

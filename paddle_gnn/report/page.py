@@ -1,0 +1,170 @@
+"""``report.html``: one file with no script, which loads nothing."""
+
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paddle_gnn import __version__, display
+from paddle_gnn.display import Markup, percent, text
+from paddle_gnn.files import PathLike, atomic_path
+from paddle_gnn.graph import Graph
+from paddle_gnn.report import plots
+from paddle_gnn.report.results import describe_run, is_large, sample
+from paddle_gnn.splits import is_labelled
+from paddle_gnn.summary import degree_summary, homophily
+
+if TYPE_CHECKING:
+    from paddle_gnn.models.classifier import Classifier
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_OPEN_ROWS = 25
+_MOST_CLASSES = 1000
+_UNCERTAIN_NODES = 15
+_PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
+
+
+def write_report(
+    model: "Classifier",
+    graph: Graph,
+    path: PathLike = "report.html",
+    *,
+    result: dict[str, Any] | None = None,
+    command: str | None = None,
+) -> None:
+    """Write the report on a fitted model. ``train`` passes its ``result`` and ``command``."""
+    result = result or describe_run(model, graph)
+    evaluation = result["evaluation"]
+    title = text(f"{type(model).__name__} on {graph.name}")
+    sections = [
+        _headline(result),
+        _pair(_section("Data", _data(graph)), _section("Model", _model(model, result))),
+        _section("Candidates", display.leaderboard(result.get("leaderboard", []))),
+        _section("Training", _curves(model, graph)),
+        _pair(
+            _section("Confusion", plots.confusion(model, graph)._repr_svg_(), _confusion(model)),
+            _section(
+                "Calibration",
+                plots.reliability(evaluation)._repr_svg_(),
+                "On the dashed line, a probability means what it says. Larger dots hold more "
+                "predictions.",
+            ),
+        ),
+        _section("Classes", _classes(evaluation)),
+        _section(
+            "Embeddings",
+            plots.embeddings(model, graph)._repr_svg_(),
+            "Nodes that the model finds alike lie together. Gaps between groups mean little.",
+        ),
+        _least_certain(model, graph),
+        _section("Repeat this run", f"<pre>{text(command or f'pg.{model!r}.fit(graph)')}</pre>"),
+    ]
+    style = files(__package__).joinpath("page.css").read_text("utf-8")
+    page = (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<link rel="icon" href="data:,"><title>{title}</title>\n<style>{style}</style></head>\n'
+        f"<body><h1>{title}</h1>\n{''.join(sections)}"
+        f"<footer>paddle_gnn {__version__}</footer></body></html>\n"
+    )
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, "utf-8", "replace")
+
+
+def _section(title: str, body: str, caption: str = "") -> str:
+    return f"<section><h2>{title}</h2>{_remark(caption)}{body}</section>\n" if body else ""
+
+
+def _remark(words: str) -> str:
+    return f"<p>{text(words)}</p>" if words else ""
+
+
+def _pair(first: str, second: str) -> str:
+    return f'<div class="pair">{first}{second}</div>'
+
+
+def _headline(result: dict[str, Any]) -> str:
+    evaluation = result["evaluation"]
+    part = evaluation["part"]
+    words = f"On {evaluation['nodes']:,} {_PART_NAMES[part]} nodes."
+    if part != "test":
+        words += " There are no test nodes, so these figures flatter the model."
+    if (runs := result.get("runs", 1)) > 1 and part != "train":
+        mean, spread = result[f"{part}_accuracy"], result[f"{part}_accuracy_std"]
+        words += (
+            f" This is the first of {runs} runs, whose mean is {mean:.1%} ± {100 * spread:.1f}."
+        )
+    figures = display.headline_figures(evaluation).items()
+    tiles = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures)
+    return f'{_remark(words)}<div class="tiles">{tiles}</div>\n'
+
+
+def _data(graph: Graph) -> str:
+    rows = display.graph_facts(graph)
+    if not is_large(graph):
+        degrees = "mean {mean_degree:.1f}, largest {max_degree:,}; {isolated_nodes:,} isolated"
+        rows["degree"] = degrees.format(**degree_summary(graph))
+        if alike := homophily(graph):
+            words = "share a label on {share:.1%} of edges ({by_chance:.1%} by chance)"
+            rows["neighbours"] = words.format(**alike)
+    return display.facts(rows | {"notes": "; ".join(graph.notes)})
+
+
+def _model(model: "Classifier", result: dict[str, Any]) -> str:
+    rows = result["description"] | {
+        "temperature": f"{model.temperature:.3g}",
+        "seconds": display.seconds(result.get("phases", model.seconds)),
+        "notes": "; ".join(model.notes),
+    }
+    return display.facts(rows)
+
+
+def _curves(model: "Classifier", graph: Graph) -> str:
+    if model.history:
+        return plots.curves(model)._repr_svg_()
+    if hasattr(model, "leaderboard"):
+        return ""
+    why = "Measuring every epoch would slow a graph of this size. " * is_large(graph)
+    return _remark(f"{why}For curves, train with --history, or fit(graph, history=True).")
+
+
+def _confusion(model: "Classifier") -> str:
+    several = " Off the diagonal: nodes that missed the row's label and wrongly got the column's."
+    return (
+        "The darker a cell, the larger its share of the row's class." + several * model.multilabel
+    )
+
+
+def _bar(share: float | None) -> Markup:
+    return Markup(f'{percent(share)} <i style="--share:{share or 0:.0%}"></i>')
+
+
+def _classes(evaluation: dict[str, Any]) -> str:
+    count = len(evaluation["per_class"])
+    shown = display.per_class(display.largest_classes(evaluation, _OPEN_ROWS), _bar)
+    if count <= _OPEN_ROWS:
+        return shown
+    rows = display.largest_classes(evaluation, _MOST_CLASSES)
+    summary = f"All {count:,} classes" if len(rows) == count else f"The {len(rows):,} largest"
+    rest = f"<details><summary>{summary}</summary>{display.per_class(rows, _bar)}</details>"
+    return _remark(f"The {_OPEN_ROWS} largest of {count:,}.") + shown + rest
+
+
+def _least_certain(model: "Classifier", graph: Graph) -> str:
+    nodes = sample(graph.num_nodes, len(model.classes))
+    probabilities = model.predict_proba(graph, nodes)
+    lowest = np.argsort(probabilities.max(axis=1), kind="stable")[:_UNCERTAIN_NODES]
+    rows = []
+    for name, label, shares in zip(
+        graph.node_ids(nodes[lowest]), graph.labels[nodes[lowest]], probabilities[lowest]
+    ):
+        first, second = np.argsort(-shares, kind="stable")[:2]
+        known = graph.classes[label == 1 if graph.multilabel else [label]]
+        truth = ", ".join(map(str, known)) if is_labelled(label[None])[0] else "–"
+        likeliest = (model.classes[first], percent(shares[first]))
+        rows.append((name, *likeliest, model.classes[second], percent(shares[second]), truth))
+    columns = ("id", "likeliest", "probability", "next", "probability", "known label")
+    among = f" Among a sample of {len(nodes):,}." * (len(nodes) < graph.num_nodes)
+    caption = f"The nodes whose likeliest class has the lowest probability.{among}"
+    return _section("Least certain nodes", display.table(columns, rows, (0, 1, 3, 5)), caption)

@@ -1,0 +1,181 @@
+"""The report's pictures, as Matplotlib figures.
+
+``part`` is ``"train"``, ``"val"`` or ``"test"``; by default the last of these that has nodes.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from paddle_gnn.display import largest_classes
+from paddle_gnn.errors import InputError
+from paddle_gnn.graph import Graph
+from paddle_gnn.losses import decide
+from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
+from paddle_gnn.report.flattening import flatten
+from paddle_gnn.report.results import best_part, is_large, sample
+from paddle_gnn.splits import PARTS
+from paddle_gnn.threads import serial_blas
+
+if TYPE_CHECKING:
+    from paddle_gnn.models.classifier import Classifier
+
+_MOST_CLASSES = 25
+_MOST_NUMBERED = 15
+_MOST_POINTS = 1500
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": FONT_SIZE}
+
+
+def curves(model: "Classifier") -> Picture:
+    """Loss and accuracy after each epoch, of a model fitted with ``history=True``."""
+    if not model.history:
+        raise InputError("This model recorded no curves. Train with fit(graph, history=True).")
+    figure, both = panels((3.7, 2.4), 2)
+    for axes, kind in zip(both, ("loss", "accuracy")):
+        for part, colour in zip(PARTS, COLOURS):
+            if values := model.history.get(f"{part}_{kind}"):
+                marker = "o" if len(values) == 1 else None
+                axes.plot(range(1, len(values) + 1), values, c=colour, label=part, marker=marker)
+        axes.set(xlabel="epoch", ylabel=kind)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    both[0].legend(loc="upper right", **_LEGEND)
+    both[1].yaxis.set_major_formatter(PercentFormatter(1))
+    if model.multilabel:
+        both[1].set_ylabel("micro F1")
+    return figure
+
+
+def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+    """What the nodes of each of the largest classes were taken for, shaded by share of the row.
+
+    With several labels per node, a cell off the diagonal counts the nodes that missed the row's
+    label and wrongly got the column's.
+    """
+    part = part or best_part(graph)
+    every = model._nodes_of(graph, part)
+    nodes = every[sample(len(every), len(model.classes))]
+    truth = _flags(model, model.labels_of(graph, nodes))
+    given = _flags(model, decide(model.logits(graph)[nodes], model.multilabel))
+    shown = _largest(truth.sum(axis=0), _MOST_CLASSES)
+    truth, given = (each[:, shown].astype(np.float32) for each in (truth, given))
+    right = truth * given
+    counts = (truth - right).T @ (given - right) + np.diag(right.sum(axis=0))
+    shares = counts / np.maximum(truth.sum(axis=0), 1)[:, None]
+
+    names = Names(model.classes[shown].tolist())
+    side = float(np.clip(0.42 * len(shown), 2.6, 5))
+    upright = names.width < side / len(shown)
+    below = 0.6 if upright else 0.55 + 0.72 * names.width
+    figure, (axes,) = panels((side, side), left=names.width + 0.5, bottom=below)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    slant: Any = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(shown)), names.texts, **names.style, **slant)
+    axes.set_yticks(range(len(shown)), names.texts, **names.style)
+    of_all = f" (the {len(shown)} largest)" * (len(shown) < len(model.classes))
+    axes.set_xlabel(f"predicted, for {_counted(len(nodes), len(every), part + ' nodes')}")
+    axes.set_ylabel(f"true class{of_all}")
+    # Where Matplotlib would put these depends on this machine's fonts.
+    axes.xaxis.set_label_coords(0.5, (0.22 - below) / side)
+    axes.yaxis.set_label_coords((-names.width - 0.27) / side, 0.5)
+    for row, column in zip(*counts.nonzero()) if len(shown) <= _MOST_NUMBERED else ():
+        colour = "white" if shares[row, column] > 0.55 else "0.15"
+        style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "c": colour}
+        axes.text(column, row, f"{counts[row, column]:.0f}", **style)
+    return figure
+
+
+def per_class(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+    """Precision and recall of the largest classes."""
+    part = part or best_part(graph)
+    rows = largest_classes(model.evaluate(graph, part), _MOST_CLASSES)
+    names, places = Names(row["class"] for row in rows), np.arange(len(rows))
+    figure, (axes,) = panels(
+        (4.5, 0.28 * len(rows) + 0.2), left=names.width + 0.25, right=0.3, top=0.35
+    )
+    for kind, shift, colour in zip(("precision", "recall"), (-0.19, 0.19), COLOURS):
+        axes.barh(places + shift, [row[kind] or 0 for row in rows], 0.36, color=colour, label=kind)
+    axes.set_yticks(places, names.texts, **names.style)
+    of_all = f", for the {len(rows)} largest classes" * (len(rows) < len(model.classes))
+    axes.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6), xlabel=f"on the {part} nodes{of_all}")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, **_LEGEND)
+    return figure
+
+
+def calibration(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+    """How often predictions of each probability are right. A dot's size is their number."""
+    return reliability(model.evaluate(graph, part or best_part(graph)))
+
+
+def reliability(evaluation: dict[str, Any]) -> Picture:
+    """`calibration`, from what `Classifier.evaluate` returned."""
+    bins = evaluation["reliability"]
+    figure, (axes,) = panels((3, 3), right=0.25)
+    axes.plot([0, 1], [0, 1], "--", c="0.7", lw=1)
+    sizes = 8 + 150 * np.sqrt(np.divide(bins["count"], max(bins["count"])))
+    axes.scatter(
+        bins["confidence"], bins["accuracy"], sizes, COLOURS[0], lw=0, alpha=0.8, clip_on=False
+    )
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="predicted probability", ylabel="share that is right")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
+    return figure
+
+
+def embeddings(model: "Classifier", graph: Graph) -> Picture:
+    """Some nodes in a plane, alike ones together, coloured by true class or else by prediction.
+
+    A large graph's nodes are placed by their logits, which are at hand.
+    """
+    logits = model.logits(graph)
+    labelled = [each for part in PARTS if len(each := getattr(graph.split, part))]
+    if labelled:
+        share = min(_MOST_POINTS / sum(map(len, labelled)), 1)
+        picks = (each[sample(len(each), 1, int(share * len(each)) + 1)] for each in labelled)
+        nodes = np.sort(np.concatenate(list(picks)))
+        flags = _flags(model, model.labels_of(graph, nodes))
+    else:
+        nodes = sample(graph.num_nodes, 1, _MOST_POINTS)
+        flags = _flags(model, decide(logits[nodes], model.multilabel))
+    rows = logits[nodes] if is_large(graph) else model.embed(graph, nodes)
+    with serial_blas():
+        points = flatten(rows)
+
+    sizes = flags.sum(axis=0)
+    shown = [each for each in _largest(sizes, len(COLOURS)) if sizes[each]]
+    group = np.full(len(nodes), len(shown))
+    for place in np.argsort(-sizes[shown]):  # of several labels, the rarest gives the colour
+        group[flags[:, shown[place]]] = place
+    names = Names([*model.classes[shown].tolist(), "other"])
+    figure, (axes,) = panels((5, 4), left=0.1, bottom=0.35, right=max(names.width, 0.6) + 0.6)
+    size = float(np.clip(130 / len(nodes) ** 0.5, 3.5, 8))
+    dots = [
+        axes.plot(*points[group == place].T, "o", c=colour, ms=size, mew=0, alpha=0.8)[0]
+        for place, colour in enumerate([*COLOURS[: len(shown)], "0.8"])
+    ]
+    dots[-1].set_zorder(1)
+    listed = dots if np.any(group == len(shown)) else dots[:-1]
+    legend = axes.legend(
+        listed, ["-"] * len(listed), loc="upper left", bbox_to_anchor=(1, 1), **_LEGEND,
+        markerscale=8 / size, handletextpad=0.1,
+    )  # fmt: skip
+    for label, name in zip(legend.get_texts(), names.texts):
+        label.set(text=name, **names.style)  # given above, a leading underscore would hide it
+    by = "true" if labelled else "predicted"
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    axes.set_xlabel(f"{_counted(len(nodes), graph.num_nodes, 'nodes')}, by {by} class")
+    return figure
+
+
+def _flags(model: "Classifier", labels: np.ndarray) -> np.ndarray:
+    return labels == 1 if labels.ndim == 2 else labels[:, None] == np.arange(len(model.classes))
+
+
+def _largest(sizes: np.ndarray, most: int) -> np.ndarray:
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
+
+
+def _counted(some: int, every: int, things: str) -> str:
+    return f"{some:,} of " * (some < every) + f"{every:,} {things}"

@@ -1,0 +1,155 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import paddle_gnn as pg
+from paddle_gnn.backend import paddle
+from paddle_gnn.cli import main
+from paddle_gnn.graph import TextColumn
+from paddle_gnn.models.neural import NeuralModel
+
+
+def messy(nodes=60, seed=0, directed=True, multilabel=False, columns="both"):
+    """A graph, and its raw edges: repeated, reversed, with self-loops and an isolated last node."""
+    rng = np.random.default_rng(seed)
+    edges = rng.integers(0, nodes - 1, (3 * nodes, 2))
+    edges = np.vstack([edges, edges[:9], edges[9:20, ::-1], [[3, 3], [3, 3]]])
+    weights = rng.uniform(0.1, 3, len(edges)).astype(np.float32)
+    features = rng.normal(size=(nodes, 6)) * [1, 1, 10, 1, 1, 0] + [0, 0, 40, 0, 0, 2]
+    features[:, 1] = np.exp(3 * features[:, 1])
+    features[5], features[7, 2] = 0, np.nan
+    colours = TextColumn(rng.integers(-1, 3, nodes), np.array(["red", "green", f"only {seed}"]))
+    labels = rng.random((nodes, 4)) < 0.4 if multilabel else np.digitize(features[:, 0], [-1, 0.3])
+    graph = pg.Graph.from_arrays(
+        edges,
+        features if columns in ("both", "numbers") else None,
+        labels,
+        weights=weights,
+        directed=directed,
+        text_columns={"colour": colours} if columns in ("both", "text") else None,
+    )
+    return graph, edges, weights
+
+
+def serve(folder, graph, edges, weights):
+    """The probabilities by ``paddle.inference``, from inputs laid out as export.json says."""
+    manifest = json.loads((folder / "export.json").read_text())
+    cells = {"id": map(str, graph.node_ids())}
+    for name, (codes, values) in graph.text_columns.items():
+        cells[name] = [values[code] if code >= 0 else None for code in codes]
+    codes = [
+        [known.index(cell) if cell in known else -1 for cell in cells[name]]
+        for name, known in manifest["codes"].items()
+    ]
+    labels, train = np.zeros((graph.num_nodes, graph.num_classes), np.float32), graph.split.train
+    known = graph.labels[train]
+    labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
+    inputs = {"features": graph.features, "codes": np.array(codes).T, "labels": labels}
+    inputs |= {"edges": edges, "weights": weights}
+    config = paddle.inference.Config(
+        *(str(folder / f"inference.{x}") for x in ("json", "pdiparams"))
+    )
+    config.disable_glog_info()
+    predictor = paddle.inference.create_predictor(config)
+    assert predictor.get_input_names() == manifest["inputs"]
+    for name in manifest["inputs"]:
+        predictor.get_input_handle(name).copy_from_cpu(np.array(inputs[name], order="C"))
+    predictor.run()
+    return predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+
+
+CASES = {
+    "sgc": (pg.SGC(), {}),
+    "undirected": (pg.SGC(hops=3), {"directed": False}),
+    "plain adjacency": (pg.SGC(normalize_adjacency=False, scaling="row"), {}),
+    "unscaled": (pg.SGC(hops=0, scaling="none"), {"columns": "numbers"}),
+    "text only": (pg.SGC(), {"columns": "text"}),
+    "no features": (pg.SGC(), {"columns": "none", "directed": False}),
+    "ssgc": (pg.SSGC(hops=4), {}),
+    "sign": (pg.SIGN(layers=2, epochs=10), {"multilabel": True}),
+    "mlp": (pg.MLP(layers=3, epochs=10), {}),
+    "appnp": (pg.APPNP(hops=3, epochs=10), {}),
+    "gcn": (pg.GCN(epochs=10), {"directed": False}),
+    "deep gcn": (pg.GCN(layers=4, residual=True, self_weight=True, epochs=10), {}),
+    "multilabel gcn": (pg.GCN(epochs=10), {"multilabel": True, "columns": "none"}),
+    "smooth": (pg.SGC(smooth=True), {}),
+    "multilabel smooth": (pg.SGC(smooth=True), {"multilabel": True}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_served_probabilities_are_the_models_on_this_graph_and_another(case, tmp_path):
+    model, kind = CASES[case]
+    data = messy(**kind)
+    model.fit(data[0]).export(tmp_path)
+    assert model.temperature != 1
+    for graph, edges, weights in (data, messy(75, seed=1, **kind)):
+        expected = model.predict_proba(graph)
+        assert expected.std(axis=0).max() > 1e-4
+        np.testing.assert_allclose(serve(tmp_path, graph, edges, weights), expected, atol=2e-5)
+
+
+def test_a_graph_without_edges_is_served(tmp_path):
+    graph = messy(columns="numbers")[0]
+    model = pg.GCN(epochs=5).fit(graph)
+    model.export(tmp_path)
+    edges = np.empty((0, 2), np.int64)
+    alone = pg.Graph.from_arrays(edges, graph.features, graph.labels)
+    served = serve(tmp_path, alone, edges, np.empty(0, np.float32))
+    np.testing.assert_allclose(served, model.predict_proba(alone), atol=2e-5)
+
+
+SERVER = """
+import sys
+sys.modules["paddle_gnn"] = None
+import numpy as np
+from paddle import inference
+
+predictor = inference.create_predictor(inference.Config("out/inference.json", "out/inference.pdiparams"))
+for name, array in np.load("inputs.npz").items():
+    predictor.get_input_handle(name).copy_from_cpu(array)
+predictor.run()
+np.save("served.npy", predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu())
+"""  # noqa: E501
+
+
+def test_the_command_writes_a_program_that_runs_without_this_package(tmp_path):
+    graph = pg.load("cora")
+    model = pg.SGC().fit(graph)
+    model.save(tmp_path / "model")
+    assert main(["export", str(tmp_path / "model"), "--out", str(tmp_path / "out")]) == 0
+    edges = np.column_stack(graph.adjacency.to_scipy().nonzero()).astype(np.int64)
+    weights = np.ones(len(edges), np.float32)
+    np.savez(tmp_path / "inputs", features=graph.features.toarray(), edges=edges, weights=weights)
+    subprocess.run([sys.executable, "-c", SERVER], cwd=tmp_path, check=True, capture_output=True)
+    served = np.load(tmp_path / "served.npy")
+    np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
+    assert "paddle_gnn" not in (tmp_path / "out" / "inference.json").read_text()  # no local paths
+
+
+def test_only_an_earlier_export_is_replaced(tmp_path, capsys):
+    data = messy()
+    pg.SGC(hops=1).fit(data[0]).export(tmp_path / "out")
+    model = pg.SGC(hops=3).fit(data[0])
+    model.export(tmp_path / "out")
+    served = serve(tmp_path / "out", *data)
+    np.testing.assert_allclose(served, model.predict_proba(data[0]), atol=2e-5)
+    model.save(tmp_path / "model")
+    assert main(["export", str(tmp_path / "model"), "--out", str(tmp_path / "model")]) == 2
+    assert "Will not write over" in capsys.readouterr().err
+
+
+def test_what_cannot_be_exported_is_refused(tmp_path):
+    class Own(NeuralModel):
+        build = pg.APPNP.build
+        prepare = pg.APPNP.prepare
+        alpha, hops, input_dropout = 0.5, 1, 0
+
+    with pytest.raises(pg.InputError, match="not trained"):
+        pg.SGC().export(tmp_path / "out")
+    with pytest.raises(pg.InputError, match="Own cannot be exported"):
+        Own(epochs=1).fit(messy()[0]).export(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
