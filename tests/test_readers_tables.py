@@ -58,6 +58,31 @@ def test_saved_as_people_save_it(tmp_path, saved):
     assert_is_the_example(load_tables(tmp_path, SAVED[saved](NODES), SAVED[saved](EDGES)))
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", ",\n"),
+        lambda text: "Export" + "," * text.split("\n")[0].count(",") + "\n" + text,
+        lambda text: "Export of May\n\n" + text,
+    ],
+)
+def test_tables_without_headers_as_people_save_them(tmp_path, saved):
+    nodes, edges = "5,0.5,cat\n6,2,dog\n7,1.5,cat\n", "5,6,0.5\n6,7,2\n"
+    graph = load_tables(tmp_path, saved(nodes), saved(edges))
+    assert labels_of(graph) == ["cat", "dog", "cat"] and not graph.text_columns
+    assert edges_of(graph) == {(5, 6): 0.5, (6, 7): 2}
+
+
+def test_a_first_row_with_only_an_id_is_a_node(tmp_path):
+    graph = load_tables(tmp_path, "n1,,\nn2,2,dog\nn3,1.5,cat\n", "n2,n3\n", header=False)
+    assert graph.node_ids().tolist() == ["n1", "n2", "n3"]
+
+
+def test_totals_in_a_table_of_features(tmp_path):
+    write(tmp_path, features_csv="id,age\né1,1\nb2,2\nc3,3\nd4,4\nTotal,10\n")
+    assert "features.csv ends with a row of totals" in refusal(load_tables, tmp_path, NODES, EDGES)
+
+
 def test_compressed_parquet_workbooks_and_frames(tmp_path):
     write(tmp_path, n_csv_gz=gzip.compress(NODES.encode()), e_csv_bz2=bz2.compress(EDGES.encode()))
     paths = tmp_path / "n.csv.gz", tmp_path / "e.csv.bz2"
@@ -68,7 +93,6 @@ def test_compressed_parquet_workbooks_and_frames(tmp_path):
     assert_is_the_example(pg.load(nodes=indexed, edges=pa.table(edges)))
     nodes.to_parquet(tmp_path / "n.parquet")
     assert_is_the_example(pg.load(nodes=tmp_path / "n.parquet", edges=edges))
-    pytest.importorskip("openpyxl")
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         edges.to_excel(book, sheet_name="Links", index=False, startrow=2)
         nodes.to_excel(book, sheet_name="People", index=False)

@@ -215,7 +215,7 @@ class NodeIndex:
                 if str(source or "").strip() or source == 0:
                     raise InputError(
                         f"{table.place(first_row + row)}: the edge from {source} to {target} has "
-                        f"{'no weight' if weight is None else f'weight {weight}'}. Weights must be "
+                        f"{'no weight' if weight in (None, '') else f'weight {weight}'}. Weights must be "
                         "finite numbers and not negative; --weight none ignores them."
                     )
             first_row += len(batch)

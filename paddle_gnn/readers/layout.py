@@ -69,7 +69,17 @@ def find_layout(
             if len(names) < width and not any(any(row[len(names) :]) for row in rows[found:]):
                 names = names + [""] * (width - len(names))  # data rows end with a separator
             return Layout(found + 1, len(names), names)
-    return Layout(content[0] if content else len(rows), width, None)
+    return Layout(next((n for n in content if not _is_title(rows, n)), len(rows)), width, None)
+
+
+def _is_title(rows: Sequence[Row], number: int) -> bool:
+    """A lone cell of words in a wider table, above an empty row or above a column of numbers."""
+    first, *rest = rows[number]
+    below = [row for row in rows[number + 1 :] if sum(map(bool, row)) > 1]
+    if any(rest) or not below or _NUMBER.fullmatch(first):
+        return False
+    is_apart = not any(rows[number + 1]) and " " in first
+    return is_apart or all(_NUMBER.fullmatch(row[0]) for row in below)
 
 
 def _header_by_name(
@@ -104,7 +114,8 @@ def _stands_out(first: Row, body: Sequence[Row]) -> bool:
     counting = [str(number) for number in range(len(first))]
     if (len(first) > 3 and first == counting) or first == ["", *counting[:-1]]:
         return True  # pandas numbers the columns that have no names
-    if not body or _NUMBER.fullmatch(first[0]):
+    numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
+    if not body or _NUMBER.fullmatch(first[0]) or len(set(numbers)) < len(numbers):
         return False
     columns = [[cell for cell in column if cell] for column in zip(*body)]
     for name, cells in zip(first, columns):

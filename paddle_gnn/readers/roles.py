@@ -38,6 +38,11 @@ def _given_or_hinted(table: Table, role: str, options: ReadOptions) -> int | Non
     return table.find(options.hint(role)) if given is None else table.require(given, f"--{role}")
 
 
+def _used_width(table: Table) -> int:
+    """Without the empty column that a separator at the end of each line makes."""
+    return len(table.names) - (not len(classes.text_column(table.head.columns[-1]).values))
+
+
 def choose_edge_columns(table: Table, options: ReadOptions) -> EdgeColumns:
     if len(table.names) < 2:
         raise InputError(
@@ -62,7 +67,8 @@ def choose_edge_columns(table: Table, options: ReadOptions) -> EdgeColumns:
     weight = _given_or_hinted(table, "weight", options)
     if weight is None:
         weight = next((n for n in names.matching(table.names, names.WEIGHT) if n not in ends), None)
-    by_position = weight is None and not table.has_header and len(table.names) == 3
+    by_position = weight is None and not table.has_header and _used_width(table) == 3
+    by_position = by_position and max(source, target) < 3
     weight = 3 - source - target if by_position else weight
     if weight is None or not len(classes.text_column(table.head.column(weight)).values):
         return EdgeColumns(source, target, None if options.weight is None else weight)
@@ -163,7 +169,8 @@ def _is_label_by_position(table: Table, likely: list[int], taken: set[int | None
     )
     if not table.has_header:
         is_linqs = ".content" in table.origin
-        return max(likely) == others[-1] and (is_words or len(others) == 1 or is_linqs)
+        others = [n for n in others if n < _used_width(table)]
+        return others[-1:] == [max(likely)] and (is_words or len(others) == 1 or is_linqs)
     in_label_file = names.file_role(table.origin) == "labels"
     return len(likely) == 1 and (in_label_file or (is_words and len(others) == 1))
 

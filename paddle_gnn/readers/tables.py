@@ -185,6 +185,7 @@ def _add_table(
         if lacking:
             index.database.notes.append(f"{table.origin} has no row for {lacking:,} node(s)")
         if added := len(index) - before:
+            index.refuse_stray_rows(table, len(index) - 1, lambda node: node < before)
             index.database.notes.append(f"added {added:,} node(s) that only {table.origin} has")
     return NodeTable(table, columns, nodes)
 
