@@ -28,6 +28,13 @@ def probabilities(logits: np.ndarray, multilabel: bool, temperature: float = 1.0
     return out
 
 
+def as_logits(beliefs: np.ndarray, multilabel: bool) -> np.ndarray:
+    """The logits that give these probabilities, which count as at least one in a million."""
+    floor = np.float32(1e-6)
+    logs = np.log(np.maximum(beliefs, floor))
+    return logs - np.log(np.maximum(1 - beliefs, floor)) if multilabel else logs
+
+
 def decide(scores: np.ndarray, multilabel: bool, threshold: float = 0.0) -> np.ndarray:
     """The best class of each row; or 0/1 for each class, where the best is always 1."""
     best = np.concatenate(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import probabilities
+from paddle_gnn.losses import as_logits, probabilities
 from paddle_gnn.propagation.diffusion import Diffusion, pagerank_coefficients
 from paddle_gnn.propagation.sparse import propagation_matrix
 
@@ -49,5 +49,4 @@ class Smoothing:
         beliefs[nodes] = truth
         # Rows of Â do not sum to 1, so hubs would otherwise end up surer of every class.
         beliefs = spread(beliefs, self.reach) / spread(np.ones_like(beliefs[:, :1]), self.reach)
-        logs = np.log(np.maximum(beliefs, _FLOOR))
-        return logs - np.log(np.maximum(1 - beliefs, _FLOOR)) if multilabel else logs
+        return as_logits(beliefs, multilabel)

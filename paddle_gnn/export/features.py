@@ -52,7 +52,7 @@ class Encoding(paddle.nn.Layer):
             parts = [paddle.gather(weight, column) * known for column, known in flags]
             return paddle.add_n(parts + ([numeric @ weight[:count]] if count else []))
 
-        if self.encoder.scaling != "row":
+        if not self.encoder.normalizes_rows:
             return project
         sizes = [numeric.abs().sum(axis=1, keepdim=True)] if count else []
         sums = paddle.add_n(sizes + [known for _, known in flags])

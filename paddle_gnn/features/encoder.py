@@ -14,7 +14,13 @@ from paddle_gnn.graph import Graph, Matrix, TextColumn
 from paddle_gnn.propagation.diffusion import Features
 
 _MOST_CATEGORIES = 1000
-_DESCRIPTIONS = {"row": "row-normalised", "standard": "standardised", "none": "unscaled"}
+_DESCRIPTIONS = {
+    "row": "row-normalised",
+    "tfidf": "weighted by rarity and row-normalised",
+    "standard": "standardised",
+    "none": "unscaled",
+}
+_SCALERS = {"standard": ColumnScaler.fit, "tfidf": ColumnScaler.by_rarity}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +28,7 @@ class Encoder:
     """Numeric columns, scaled; then a 0/1 column for each category. Or structural features.
 
     Attributes:
-        scaling: ``row``, ``standard`` or ``none``.
+        scaling: ``row``, ``tfidf``, ``standard`` or ``none``.
         num_numeric, numeric_names: the numeric columns; names are None for a plain matrix.
         fill: what an empty numeric cell becomes where there is no ``scaler``.
         categories: the values that are encoded, for each categorical column.
@@ -59,7 +65,7 @@ class Encoder:
             notes.append("no features, so they are made from the structure: degrees and identities")
         if scaling == "auto":
             scaling = choose_scaling(numeric) if graph.num_features else "row"
-        scaler = ColumnScaler.fit(numeric) if scaling == "standard" and graph.num_features else None
+        scaler = _SCALERS[scaling](numeric) if scaling in _SCALERS and graph.num_features else None
         fill = np.zeros(graph.num_features, np.float32)
         if scaling == "none" and isinstance(numeric, np.ndarray):
             sample = sample_rows(numeric, 100_000)
@@ -74,6 +80,10 @@ class Encoder:
         if self.landmarks is not None:
             return len(structure.BAND_NAMES) + len(self.landmarks)
         return self.num_numeric + sum(map(len, self.categories.values()))
+
+    @property
+    def normalizes_rows(self) -> bool:
+        return self.scaling in ("row", "tfidf")
 
     @property
     def names(self) -> list[str]:
@@ -102,7 +112,7 @@ class Encoder:
                 structure.one_hot([_category_codes(graph, name, values, rows)], len(values))
             )
         matrix = parts[0] if len(parts) == 1 else sp.hstack(list(map(sp.csr_array, parts)), "csr")
-        return as_features(sparse_if_mostly_zero(matrix), self.scaling == "row")
+        return as_features(sparse_if_mostly_zero(matrix), self.normalizes_rows)
 
     def _numeric(self, graph: Graph, rows: slice | None, notes: list[str]) -> Matrix:
         matrix = _take(graph.features, rows).astype(np.float32, copy=False)  # a store has float16
@@ -118,7 +128,7 @@ class Encoder:
                     f"{self.names[column]}. Give a number or leave the cell empty."
                 )
             empty = np.isnan(values)
-            zero = self.scaling == "row" or sp.issparse(graph.features)
+            zero = self.normalizes_rows or sp.issparse(graph.features)
             filler = "0" if zero else "the column's mean"
             notes.append(f"filled {np.count_nonzero(empty):,} empty feature cell(s) with {filler}")
             if self.scaler is None:

@@ -9,7 +9,7 @@ from paddle_gnn import buffers
 from paddle_gnn.graph import Matrix
 from paddle_gnn.threads import even_bounds, run_blocks
 
-SCALINGS = ("auto", "row", "standard", "none")
+SCALINGS = ("auto", "row", "tfidf", "standard", "none")
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 500_000
 _VOCABULARY = 50
@@ -83,6 +83,18 @@ class ColumnScaler:
         spread = np.maximum(spread, np.nanmax(np.abs(sample - mean), axis=0) / 10)
         spread[spread <= 1e-7 * np.abs(mean)] = np.inf
         return cls(unit, mean.astype(np.float32), spread.astype(np.float32))
+
+    @classmethod
+    def by_rarity(cls, matrix: Matrix) -> "ColumnScaler":
+        """Multiplies each column by its inverse document frequency."""
+        if isinstance(matrix, np.ndarray):
+            matrix = sample_rows(matrix, 4 * _SAMPLE_CELLS)
+            users = np.count_nonzero(np.nan_to_num(matrix), axis=0)
+        else:
+            users = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        rarity = 1 + np.log((1 + matrix.shape[0]) / (1 + users))
+        zeros = np.zeros(matrix.shape[1], np.float32)
+        return cls(zeros, zeros, (1 / rarity).astype(np.float32))
 
     def apply(self, matrix: Matrix) -> Matrix:
         if not isinstance(matrix, np.ndarray):

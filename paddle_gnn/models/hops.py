@@ -11,7 +11,6 @@ from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.models.standardizing import Standardizer
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.propagation.dense import LinearMap
-from paddle_gnn.propagation.diffusion import Propagated
 from paddle_gnn.training import Batch, Batches, Recipe
 
 
@@ -35,8 +34,7 @@ class HopModel(NeuralModel):
         return Perceptron(self.layer_sizes(inputs), self.dropout, rng)
 
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> LinearMap:
-        propagated = Propagated(context.matrix, context.features, self.mixes(), nodes)
-        return propagated.cheapest(self.layer_sizes(0)[1], passes)
+        return context.propagated(self.mixes(), nodes, self.layer_sizes(0)[1], passes)
 
     def input_length(self, job: Job) -> float:
         return 1.0

@@ -34,6 +34,7 @@ class Job:
     history: bool | str = False
     progress: bool | None = False
     deadline: float = math.inf
+    labels: np.ndarray | None = None  # in place of the graph's
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,7 +48,7 @@ class NeuralModel(Classifier):
         optimizer: ``adamw``, ``adam`` or ``lbfgs``.
         patience: stop after so many epochs without a better validation loss, and restore the
             best weights. None runs every epoch and skips the validation pass.
-        scaling: of the features: ``row``, ``standard``, ``none``, or ``auto`` for what suits them.
+        scaling: of the features: ``row``, ``tfidf``, ``standard``, ``none`` or ``auto``.
         normalize_adjacency: False propagates with plain A + I.
         smooth: apply Correct and Smooth, with the training labels of the graph that is predicted.
         device: ``cpu`` or ``gpu``.
@@ -160,7 +161,7 @@ class NeuralModel(Classifier):
         return sources | {"fit": sources["train"]}
 
     def targets(self, job: Job, nodes: np.ndarray) -> Targets:
-        labels = job.context.graph.labels
+        labels = job.context.graph.labels if job.labels is None else job.labels
         if self.class_weight is None:
             return Targets(labels[nodes])
         return Targets(labels[nodes], balanced_weights(labels[job.split.train], len(self.classes)))

@@ -33,13 +33,15 @@ SETTINGS = {
     "weight_decay": Setting(float, "L2 strength; by default it falls as labels grow"),
     "optimizer": Setting(str, "a Paddle optimiser", choices=("adamw", "adam", "lbfgs")),
     "patience": Setting(int, "stop after this many epochs without a better validation loss", 1),
-    "scaling": Setting(str, "of the features", choices=("auto", "row", "standard", "none")),
+    "scaling": Setting(
+        str, "of the features", choices=("auto", "row", "tfidf", "standard", "none")
+    ),
     "normalize_adjacency": Setting(bool, "scale A + I by the degrees"),
     "class_weight": Setting(str, "make rare classes count as much", choices=("balanced",)),
     "smooth": Setting(bool, "apply Correct and Smooth to the predictions"),
     "calibrate": Setting(bool, "fit a temperature on the validation nodes"),
     "budget": Setting(float, "seconds that auto may search", least=0.1),
-    "trials": Setting(int, "candidates that auto tries, in place of a budget", least=1),
+    "trials": Setting(int, "candidates that auto tries, in place of a budget", least=2),
     "refit": Setting(bool, "let auto train its final models on the validation labels too"),
     "device": Setting(str, "where Paddle runs", choices=("cpu", "gpu")),
     "seed": Setting(int, "seed of the weights and of dropout"),

@@ -8,9 +8,9 @@ _INPUT = types.Array(types.float32, 2, "C", readonly=True)
 _VECTOR = types.Array(types.float32, 1, "C", readonly=True)
 
 
-@njit(types.void(_MATRIX, _VECTOR, types.float32, types.uint32), nogil=True, cache=True)
-def activate(x: np.ndarray, bias: np.ndarray, dropout: float, counter: int) -> None:
-    """``x = dropout(relu(x + bias))``. A cell's fate is a hash of ``counter`` plus its position."""
+@njit(types.void(_MATRIX, _VECTOR, *[types.float32] * 2, types.uint32), nogil=True, cache=True)
+def activate(x: np.ndarray, bias: np.ndarray, floor: float, dropout: float, counter: int) -> None:
+    """``x = dropout(max(x + bias, floor))``. A hash of ``counter`` and its place drops a cell."""
     word = np.uint32
     threshold = word(dropout * 4294967295.0)
     scale, zero = np.float32(1 / (1 - dropout)), np.float32(0)
@@ -21,7 +21,7 @@ def activate(x: np.ndarray, bias: np.ndarray, dropout: float, counter: int) -> N
             noise = word(word(first + column) * word(0x9E3779B1))
             noise = word(word(noise ^ (noise >> word(16))) * word(0x85EBCA6B))
             noise = word(word(noise ^ (noise >> word(13))) * word(0xC2B2AE35))
-            value = max(x[row, column] + bias[column], zero) * scale
+            value = max(x[row, column] + bias[column], floor) * scale
             x[row, column] = value if noise >= threshold else zero
 
 

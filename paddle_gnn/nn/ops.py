@@ -23,11 +23,12 @@ class Activation:
     dropout: float = 0.0
     seed: int = 0
 
-    def apply(self, x: np.ndarray, bias: np.ndarray) -> None:
+    def apply(self, x: np.ndarray, bias: np.ndarray, floor: float = 0.0) -> None:
         activate = load_kernels("nn.kernels").activate
 
         def job(start: int, stop: int) -> None:
-            activate(x[start:stop], bias, self.dropout, (self.seed + start * x.shape[1]) % 2**32)
+            counter = (self.seed + start * x.shape[1]) % 2**32
+            activate(x[start:stop], bias, floor, self.dropout, counter)
 
         run_blocks(job, even_bounds(len(x), 6 * x.size))
 
@@ -144,7 +145,10 @@ def drop_inputs(features: Any, dropout: float, rng: np.random.Generator) -> Any:
     """Dropout on constant features. Sparse ones stay sparse."""
     if not dropout:
         return features
-    values: Any = features.values if isinstance(features, SparseMap) else features.matrix
-    kept = rng.random(values.shape, np.float32) >= dropout
-    values = values * kept * np.float32(1 / (1 - dropout))
-    return features.with_values(values) if isinstance(features, SparseMap) else DenseMap(values)
+    sparse = isinstance(features, SparseMap)
+    values = features.values[None] if sparse else features.matrix
+    kept = buffers.empty(*values.shape)
+    kept[:] = values
+    no_bias = np.zeros(kept.shape[1], np.float32)
+    Activation(dropout, int(rng.integers(2**32))).apply(kept, no_bias, floor=-np.inf)
+    return features.with_values(kept[0]) if sparse else DenseMap(kept)

@@ -1,0 +1,1 @@
+"""Choosing and combining models on held-out labels."""

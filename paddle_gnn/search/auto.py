@@ -1,0 +1,166 @@
+"""A search over models and their settings, which ends as one model."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.calibration import fit_temperature
+from paddle_gnn.catalog import model_class
+from paddle_gnn.footprint import training_memory
+from paddle_gnn.graph import Graph
+from paddle_gnn.losses import as_logits, probabilities
+from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.models.sgc import SGC
+from paddle_gnn.progress import progress_bar
+from paddle_gnn.search.combining import Combination, combine, teach
+from paddle_gnn.search.families import first_families, taught_families
+from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
+from paddle_gnn.search.leaderboard import leaderboard
+from paddle_gnn.search.trials import Workbench
+from paddle_gnn.search.tuning import Allowance, Tuner
+from paddle_gnn.smoothing import Smoothing
+
+_TEACHING_STARTS = 0.5
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Auto(Classifier):
+    """Searches models, hops, scaling and decay, and averages the best.
+
+    Candidates train on the training labels and are judged on the validation labels. Where those
+    are few, the two sets are also divided afresh several times.
+
+    Args:
+        budget: the most seconds that `fit` takes. How far it gets depends on the machine.
+        trials: try so many candidates instead, which makes the result repeatable.
+        refit: train the chosen models on the validation labels too. It usually predicts better,
+            but the validation accuracy is then no longer held out.
+
+    Attributes after `fit`:
+        leaderboard: the best of each kind of model, with its held-out accuracy and Brier loss.
+        members, shares: the models whose calibrated probabilities are averaged, and their weights.
+        smoothing: the Correct and Smooth step that follows, or None.
+    """
+
+    budget: float = 30.0
+    trials: int | None = None
+    refit: bool = False
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.members: list[Any] = []
+        self.shares: list[float] = []
+        self.smoothing: Smoothing | None = None
+        self.leaderboard: list[dict[str, Any]] = []
+        self.search = ""
+
+    def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
+        allowance = Allowance(self.budget, self.trials)
+        common = {name: self.settings[name] for name in ("seed", "class_weight", "device")}
+        if len(graph.split.train) + len(graph.split.val) < FEWEST_LABELS:
+            self.members, self.shares = [SGC(**common).fit(graph, history=history)], [1.0]
+            self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
+            self.notes, self.history = self.members[0].notes, self.members[0].history
+            self.epochs_run = self.members[0].epochs_run
+            return self._logits(graph)
+        if graph.store is not None:
+            graph.store.require_whole(2 * training_memory(graph)["sgc"], f"Auto on {graph.name}")
+
+        tuner = self._tune(graph, allowance, common, progress)
+        searched = time.perf_counter()
+        result = combine(tuner, graph.split, self.refit)
+        self._adopt(tuner, result)
+        self.seconds = {
+            "search": searched - allowance.start,
+            "combine": time.perf_counter() - searched,
+        }
+        return result.logits
+
+    def _tune(
+        self, graph: Graph, allowance: Allowance, common: dict[str, Any], progress: bool | None
+    ) -> Tuner:
+        folds = make_folds(graph, np.random.default_rng(self.seed))
+        train_size = len(folds[0].train)
+        # Guessed labels add little where the real ones already cover much of the graph.
+        teaching = not graph.multilabel and 4 * train_size < graph.num_nodes
+        with progress_bar(100, "searching", "%", progress) as bar:
+            shown = 0
+
+            def report() -> None:
+                nonlocal shown
+                done = min(int(100 * allowance.progress), 100)
+                bar.update(done - shown)
+                shown = done
+
+            tuner = Tuner(Workbench(graph, folds), allowance, common, report)
+            tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
+            for position, family in enumerate(first_families(train_size)):
+                tuner.begin(family, folds, required=position < 2)
+            if teaching:
+                tuner.climb(until=_TEACHING_STARTS)
+                if taught := teach(tuner, folds):
+                    for family in taught_families():
+                        tuner.begin(family, taught)
+            tuner.climb(until=1)
+        return tuner
+
+    def _adopt(self, tuner: Tuner, result: Combination) -> None:
+        bench = tuner.bench
+        self.members, self.smoothing = result.members, result.smoothing
+        self.shares = list(result.shares.values())
+        self.leaderboard = leaderboard(tuner.ranked(), result.shares)
+        self.epochs_run = self.members[0].epochs_run
+        self.notes = bench.context().encoder.notes + bench.context().notes
+        if self.calibrate:
+            self.temperature = fit_temperature(result.held_logits, bench.truth)
+        folds = len(bench.folds)
+        held_out = bench.accuracy(probabilities(result.held_logits, self.multilabel))
+        self.search = (
+            f"{tuner.allowance.used_trials} trials, {held_out:.1%} on {len(bench.truth):,} "
+            f"held-out nodes{f' in {folds} folds' if folds > 1 else ''}, seed {self.seed}"
+        )
+        if self.refit:
+            self.notes.append("refit: the validation nodes were trained on, so they score too well")
+
+    def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
+        """The search has done it, on every held-out node."""
+
+    def _logits(self, graph: Graph) -> np.ndarray:
+        beliefs: Any = 0
+        for member, share in zip(self.members, self.shares):
+            own = probabilities(member._logits(graph), self.multilabel, member.temperature)
+            beliefs += np.float32(share) * own
+        logits = as_logits(beliefs, self.multilabel)
+        if self.smoothing is None:
+            return logits
+        known = np.union1d(graph.split.train, graph.split.val) if self.refit else graph.split.train
+        return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known))
+
+    def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
+        return self.members[0].embed(graph, nodes)
+
+    def describe(self) -> dict[str, str]:
+        count = len(self.members)
+        model = f"the average of {count} models" if count > 1 else "one model"
+        return {
+            "inputs": self.members[0].describe()["inputs"],
+            "model": f"Auto, {model}{', then Correct and Smooth' if self.smoothing else ''}",
+            "search": self.search,
+        }
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "members": [member.state() for member in self.members],
+            "smoothing": self.smoothing and asdict(self.smoothing),
+            **{name: getattr(self, name) for name in ("shares", "leaderboard", "search")},
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.device = "cpu"
+        self.members = [model_class(each["name"]).from_state(each) for each in state["members"]]
+        self.smoothing = state["smoothing"] and Smoothing(**state["smoothing"])
+        self.shares, self.leaderboard = state["shares"], state["leaderboard"]
+        self.search = state["search"]

@@ -1,0 +1,142 @@
+"""Hill climbing within each family, while the families that trail are dropped one by one."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.search.families import Family, Settings, Step, passes
+from paddle_gnn.search.folds import Fold
+from paddle_gnn.search.trials import Trial, Workbench
+
+_KEPT_OF_A_FAMILY = 3
+_LONGEST_START = 0.12
+_LONGEST_TRIAL = 0.3
+_NEVER_DROPPED = 3
+_FIRST_TO_TUNE = ("weight_decay", "scaling")
+
+
+@dataclass
+class Allowance:
+    """Seconds, or else a number of trials, in which case the clock decides nothing."""
+
+    seconds: float
+    trials: int | None
+    used_trials: int = 0
+    start: float = field(default_factory=time.perf_counter)
+
+    @property
+    def total(self) -> float:
+        return math.inf if self.trials else self.seconds
+
+    @property
+    def left(self) -> float:
+        return self.total - (time.perf_counter() - self.start)
+
+    @property
+    def progress(self) -> float:
+        return self.used_trials / self.trials if self.trials else 1 - self.left / self.seconds
+
+
+class Tuner:
+    """``best`` has the best few trials of each family, in order."""
+
+    def __init__(
+        self, bench: Workbench, allowance: Allowance, common: Settings, report: Callable[[], None]
+    ) -> None:
+        self.bench, self.allowance = bench, allowance
+        self.best: dict[Family, list[Trial]] = {}
+        self.pass_seconds = 0.0
+        self.retraining = False
+        self._common, self._report = common, report
+        self._rng = np.random.default_rng(common["seed"])
+        self._spent: dict[Family, float] = defaultdict(float)
+        self._tried: set[tuple[Family, str]] = set()
+        self._momentum: dict[Family, Step | None] = {}
+
+    def ranked(self) -> list[Trial]:
+        """The best trial of each family, the best first."""
+        return sorted((trials[0] for trials in self.best.values()), key=lambda trial: trial.loss)
+
+    def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
+        model = family.kind(**family.start | self._common)
+        if required or (self.allowance.progress < 1 and self._affordable(model, folds)):
+            self._try(family, model, folds, _LONGEST_START, required)
+        if not self.pass_seconds:
+            start = time.perf_counter()
+            self.bench.logits(model)
+            self.pass_seconds = (time.perf_counter() - start) / passes(model)
+
+    def climb(self, until: float) -> None:
+        """Until that share of the allowance is used, or no leader has a step left to try."""
+        while (progress := self.allowance.progress) < until:
+            ranked = self.ranked()
+            leaders = ranked[: max(round(len(ranked) * (1 - progress)), _NEVER_DROPPED)]
+            leaders.sort(key=lambda trial: self._spent[trial.family])
+            if not any(self._step_from(trial) for trial in leaders):
+                return
+
+    def _step_from(self, best: Trial) -> bool:
+        family = best.family
+        options = list(family.neighbours(best.models[0]))
+        options = [options[index] for index in self._rng.permutation(len(options))]
+        # Go on in a direction that helped. Otherwise, decay and scaling matter most.
+        last = self._momentum.get(family)
+        options.sort(key=lambda each: (each[0] != last, each[0][0] not in _FIRST_TO_TUNE))
+        for step, settings in options:
+            model = family.kind(**settings)
+            if (family, repr(model)) not in self._tried and self._affordable(model, best.folds):
+                self._try(family, model, best.folds, _LONGEST_TRIAL)
+                self._momentum[family] = None if self.best[family][0] is best else step
+                return True
+        return False
+
+    def _try(
+        self,
+        family: Family,
+        model: NeuralModel,
+        folds: list[Fold],
+        longest: float,
+        required: bool = False,
+    ) -> None:
+        self._tried.add((family, repr(model)))
+        known = self.best.get(family, [])
+        seconds = min(longest * self.allowance.total, self._spare() - self._fixed(model, folds))
+        start = time.perf_counter()
+        try:
+            rival = known[0].first_loss if known else math.inf
+            trial = self.bench.run(family, model, folds, seconds, rival)
+        except InputError:  # it diverged, or does not fit in memory
+            if not self.best and required:
+                raise
+            trial = None
+        self.allowance.used_trials += 1
+        self._spent[family] += 1 if self.allowance.trials else time.perf_counter() - start
+        if trial is not None and math.isfinite(trial.loss):
+            self.best[family] = sorted([*known, trial], key=lambda each: each.loss)
+            del self.best[family][_KEPT_OF_A_FAMILY:]
+        self._report()
+
+    def _affordable(self, model: NeuralModel, folds: list[Fold]) -> bool:
+        return self._spare() > 2 * self._fixed(model, folds)
+
+    def _fixed(self, model: NeuralModel, folds: list[Fold]) -> float:
+        """What no deadline can cut short: preparing, one epoch and judging."""
+        return 3 * len(folds) * self.prediction_seconds(model)
+
+    def prediction_seconds(self, model: NeuralModel) -> float:
+        return passes(model) * self.pass_seconds
+
+    def _spare(self) -> float:
+        """Seconds left, less those to predict with the leaders, to smooth, and to train anew."""
+        reserve = 0.0
+        for trial in self.ranked()[:4]:
+            folds = len(trial.folds)
+            reserve += 2 * folds * self.prediction_seconds(trial.models[0])
+            reserve += 15 * folds * self.pass_seconds + self.retraining * trial.seconds / folds
+        return self.allowance.left - min(reserve, 0.4 * self.allowance.total)
