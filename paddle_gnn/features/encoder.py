@@ -63,7 +63,9 @@ class Encoder:
         if not graph.num_features and not categories:
             landmarks = structure.choose_landmarks(graph)
             notes.append("no features, so they are made from the structure: degrees and identities")
-        if scaling == "auto":
+        if scaling == "auto" and landmarks is not None:
+            scaling = "none"
+        elif scaling == "auto":
             scaling = choose_scaling(numeric) if graph.num_features else "row"
         scaler = _SCALERS[scaling](numeric) if scaling in _SCALERS and graph.num_features else None
         fill = np.zeros(graph.num_features, np.float32)

@@ -27,7 +27,7 @@ def choose_landmarks(graph: Graph) -> list[str]:
 
 
 def structural_features(graph: Graph, landmarks: list[str]) -> sp.csr_array:
-    """0/1 columns: `BAND_NAMES`, then one for each landmark."""
+    """A column for each of `BAND_NAMES`, then one for each landmark."""
     adjacency = graph.adjacency
     degrees = adjacency.neighbour_counts()
     around = row_sums(adjacency.indptr, degrees.astype(np.float32)[adjacency.indices])
@@ -37,7 +37,11 @@ def structural_features(graph: Graph, landmarks: list[str]) -> sp.csr_array:
         _BANDS + _DEGREE_STEPS.searchsorted(around / np.maximum(degrees, 1), "right"),
         np.array([column_of.get(str(name), -1) for name in graph.node_ids().tolist()]),
     ]
-    return one_hot(columns, 2 * _BANDS + len(landmarks))
+    features = one_hot(columns, 2 * _BANDS + len(landmarks))
+    # Â divides by the root of the sender's degree. Undoing that keeps identities from fading.
+    identities = np.sqrt(np.repeat(degrees + 1, np.diff(features.indptr)), dtype=np.float32) / 2
+    features.data = np.where(features.indices < 2 * _BANDS, np.float32(1 / 3), identities)
+    return features
 
 
 def one_hot(columns: list[np.ndarray], width: int) -> sp.csr_array:

@@ -18,6 +18,7 @@ _KEPT_OF_A_FAMILY = 3
 _LONGEST_START = 0.12
 _LONGEST_TRIAL = 0.3
 _NEVER_DROPPED = 3
+_CLOSE = 1.12
 _FIRST_TO_TUNE = ("weight_decay", "scaling")
 
 
@@ -73,12 +74,14 @@ class Tuner:
             self.pass_seconds = (time.perf_counter() - start) / passes(model)
 
     def climb(self, until: float) -> None:
-        """Until that share of the allowance is used, or no leader has a step left to try."""
+        """Until that share of the allowance is used, or no contender has a step left to try."""
         while (progress := self.allowance.progress) < until:
             ranked = self.ranked()
-            leaders = ranked[: max(round(len(ranked) * (1 - progress)), _NEVER_DROPPED)]
-            leaders.sort(key=lambda trial: self._spent[trial.family])
-            if not any(self._step_from(trial) for trial in leaders):
+            count = max(round(len(ranked) * (1 - progress)), _NEVER_DROPPED)
+            leaders = sorted(ranked[:count], key=lambda trial: self._spent[trial.family])
+            # Once the leaders have nowhere to go, close rivals may still add to the average.
+            rivals = [trial for trial in ranked[count:] if trial.loss < _CLOSE * ranked[0].loss]
+            if not any(self._step_from(trial) for trial in leaders + rivals):
                 return
 
     def _step_from(self, best: Trial) -> bool:
