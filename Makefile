@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: setup demo test lint
+.PHONY: notebooks setup demo test lint
 
 setup: $(READY)
 
@@ -19,6 +19,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest -q
+
+notebooks: $(READY)
+	$(BIN)/python scripts/run_notebooks.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,21 +8,27 @@ import pytest
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
 from paddle_gnn.cli import main
+from paddle_gnn.features.scaling import SCALINGS
 from paddle_gnn.graph import TextColumn
 from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.smoothing import Smoothing
 
 
 def messy(nodes=60, seed=0, directed=True, multilabel=False, columns="both"):
     """A graph, and its raw edges: repeated, reversed, with self-loops and an isolated last node."""
     rng = np.random.default_rng(seed)
-    edges = rng.integers(0, nodes - 1, (3 * nodes, 2))
+    edges = rng.integers(0, nodes - 1, (7 * nodes, 2))
+    edges = edges[(edges[:, 0] % 3 == edges[:, 1] % 3) | (rng.random(len(edges)) < 0.1)]
     edges = np.vstack([edges, edges[:9], edges[9:20, ::-1], [[3, 3], [3, 3]]])
     weights = rng.uniform(0.1, 3, len(edges)).astype(np.float32)
     features = rng.normal(size=(nodes, 6)) * [1, 1, 10, 1, 1, 0] + [0, 0, 40, 0, 0, 2]
     features[:, 1] = np.exp(3 * features[:, 1])
     features[5], features[7, 2] = 0, np.nan
     colours = TextColumn(rng.integers(-1, 3, nodes), np.array(["red", "green", f"only {seed}"]))
-    labels = rng.random((nodes, 4)) < 0.4 if multilabel else np.digitize(features[:, 0], [-1, 0.3])
+    features[:, 0] += np.arange(nodes) % 3 * 2
+    labels = rng.random((nodes, 3)) < 0.2 if multilabel else np.arange(nodes) % 3
+    if multilabel:
+        labels[np.arange(nodes), np.arange(nodes) % 3] = True
     graph = pg.Graph.from_arrays(
         edges,
         features if columns in ("both", "numbers") else None,
@@ -64,8 +70,9 @@ def serve(folder, graph, edges, weights):
 CASES = {
     "sgc": (pg.SGC(), {}),
     "undirected": (pg.SGC(hops=3), {"directed": False}),
-    "plain adjacency": (pg.SGC(normalize_adjacency=False, scaling="row"), {}),
-    "unscaled": (pg.SGC(hops=0, scaling="none"), {"columns": "numbers"}),
+    "plain adjacency": (pg.SGC(normalize_adjacency=False), {}),
+    "no hops": (pg.SGC(hops=0), {"columns": "numbers"}),
+    **{f"scaling {scaling}": (pg.SGC(scaling=scaling), {}) for scaling in SCALINGS[1:]},
     "text only": (pg.SGC(), {"columns": "text"}),
     "no features": (pg.SGC(), {"columns": "none", "directed": False}),
     "ssgc": (pg.SSGC(hops=4), {}),
@@ -88,8 +95,25 @@ def test_served_probabilities_are_the_models_on_this_graph_and_another(case, tmp
     assert model.temperature != 1
     for graph, edges, weights in (data, messy(75, seed=1, **kind)):
         expected = model.predict_proba(graph)
-        assert expected.std(axis=0).max() > 1e-4
+        assert expected.std(axis=0).max() > 1e-3
         np.testing.assert_allclose(serve(tmp_path, graph, edges, weights), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_auto_is_served_with_its_members_shares_and_smoothing(multilabel, tmp_path):
+    data = messy(200, multilabel=multilabel)
+    graph = data[0]
+    model = pg.Auto(trials=3).fit(graph)
+    # Whatever the search chose, and then every part that it could have chosen.
+    others = [pg.GCN(epochs=10, scaling="row").fit(graph), pg.MLP(epochs=10).fit(graph)]
+    for name in ("chosen", "everything"):
+        model.save(tmp_path / "model")
+        saved = pg.load_model(tmp_path / "model")
+        saved.export(tmp_path / name)
+        served = serve(tmp_path / name, *data)
+        np.testing.assert_allclose(served, saved.predict_proba(graph), atol=5e-5)
+        model.members, model.shares = [model.members[0], *others], [0.5, 0.3, 0.2]
+        model.smoothing = Smoothing(0.5, 0.6)
 
 
 def test_a_graph_without_edges_is_served(tmp_path):

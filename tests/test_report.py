@@ -139,6 +139,15 @@ def test_several_labels_per_node(tmp_path):
     assert shades.diagonal().tolist() == pytest.approx(recalls)
 
 
+def test_auto_lists_its_candidates(tmp_path, capsys):
+    assert (
+        main(["train", "--model", "auto", "--trials", "2", "--json", "--out", str(tmp_path)]) == 0
+    )
+    board = json.loads(capsys.readouterr().out)["leaderboard"]
+    rows = cells(section((tmp_path / "report.html").read_text(), "Candidates"))
+    assert [row[:2] for row in rows] == [[x["model"], f"{x['accuracy']:.1%}"] for x in board] != []
+
+
 def test_hundreds_of_classes(tmp_path):
     graph = clusters([f"class {number}" for number in range(300)], 3000)
     html = report_of(pg.SGC().fit(graph), graph, tmp_path)

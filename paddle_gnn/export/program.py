@@ -88,6 +88,7 @@ def _smoothed(smoothing: Smoothing, beliefs: Tensor, labels: Tensor, edges: Edge
         typical = errors.abs().sum() / known.sum().clip(min=1)
         errors = spread(errors, 0.8)
         sizes = paddle.maximum(errors.abs().sum(axis=1, keepdim=True), typical / 100 + FLOOR)
-        beliefs = (beliefs + errors * (typical * smoothing.correct / sizes)).clip(0, 1)
+        # In this order, since Paddle 3.0's oneDNN kernel gets a number over a matrix wrong.
+        beliefs = (beliefs + errors / sizes * typical * smoothing.correct).clip(0, 1)
     beliefs = beliefs * (1 - known) + labels
     return spread(beliefs, smoothing.reach) / spread(paddle.ones_like(known), smoothing.reach)
