@@ -29,6 +29,7 @@ class Batch(NamedTuple):
 Batches = Callable[[], Iterable[Batch]]
 
 
+@paddle.enable_grad()
 def train(
     network: Network,
     recipe: Recipe,

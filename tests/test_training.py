@@ -156,6 +156,18 @@ def test_a_diverged_model_does_not_predict(epochs):
     assert "not trained" in refusal(model.predict, GRAPH)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_features_that_overflow_are_refused():
+    assert "too large" in refusal(pg.SGC(hops=30, normalize_adjacency=False).fit, GRAPH)
+
+
+def test_fit_works_where_the_caller_has_turned_gradients_off():
+    with paddle.no_grad():
+        inside = pg.GCN(epochs=2).fit(GRAPH)
+        assert not paddle.is_grad_enabled()
+    np.testing.assert_array_equal(inside.logits(GRAPH), pg.GCN(epochs=2).fit(GRAPH).logits(GRAPH))
+
+
 def test_training_leaves_global_random_state_alone():
     def draws(between):
         np.random.seed(1)

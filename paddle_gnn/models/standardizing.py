@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paddle_gnn.errors import InputError
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.threads import even_bounds, run_blocks
 
@@ -25,9 +26,15 @@ class Standardizer:
             deviations = inputs.matrix[:: 1 + rows * columns // 2_000_000] - mean
         else:
             # Random signs keep a row's expected square length, and need no dense rows.
-            signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (columns, _PROBES))
+            both = np.array([-1, 1], np.float32)
+            signs = np.random.default_rng(0).choice(both, (columns, _PROBES))
             deviations = (inputs.multiply(signs) - mean @ signs) / np.float32(_PROBES**0.5)
         scale = np.float32(np.linalg.norm(deviations) / len(deviations) ** 0.5)
+        if not np.isfinite(scale):
+            raise InputError(
+                "The propagated features are too large to train on. Take fewer hops, normalise "
+                "the adjacency, or let scaling be 'auto'."
+            )
         # Rows that differ by rounding alone must not be blown up into a signal.
         return cls(mean, scale if scale > 1e-5 * np.linalg.norm(mean) else np.float32(1))
 
