@@ -41,7 +41,7 @@ def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Ex
     linear = all(member.layers == 1 for member in members)
     notes = _notes(members, linear)
     if _smooths(model):
-        notes.append(_smoothing_note(index in graph.split.train, classes[logits.argmax()]))
+        notes.append(_smoothing_note(_is_known(model, graph, index), classes[logits.argmax()]))
     return Explanation(
         node=graph.node_ids(np.array([index])).tolist()[0],
         label=classes[column],
@@ -66,6 +66,12 @@ def _members(model: Any) -> tuple[list[NeuralModel], list[float]]:
 
 def _smooths(model: Any) -> bool:
     return model.smooth if isinstance(model, NeuralModel) else model.smoothing is not None
+
+
+def _is_known(model: Classifier, graph: Graph, node: int) -> bool:
+    """Whether smoothing is given the node's own label."""
+    refit = model.settings.get("refit", False)
+    return node in graph.split.train or (refit and node in graph.split.val)
 
 
 def _find_node(graph: Graph, node: Any) -> int:
@@ -146,8 +152,8 @@ def _notes(members: Sequence[NeuralModel], linear: bool) -> list[str]:
     return notes
 
 
-def _smoothing_note(is_training_node: bool, unsmoothed: Any) -> str:
-    sources = "this node's own training label and others" if is_training_node else "training labels"
+def _smoothing_note(is_known: bool, unsmoothed: Any) -> str:
+    sources = "this node's own training label and others" if is_known else "training labels"
     return (
         f"The figures explain the logit before Correct and Smooth, when the likeliest class was "
         f"{unsmoothed}. The prediction and probability also draw on {sources}, which are not "

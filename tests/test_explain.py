@@ -10,10 +10,12 @@ from reading import refusal, write
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
+from paddle_gnn.smoothing import Smoothing
 
 LINEAR = [
     pg.SGC(hops=2),
     pg.SGC(hops=0),
+    pg.SGC(hops=1, scaling="tfidf"),
     pg.SGC(hops=3, normalize_adjacency=False),
     pg.SSGC(hops=4, alpha=0.2),
     pg.SIGN(hops=2, layers=1),
@@ -25,6 +27,7 @@ OTHERS = [
     pg.SIGN(layers=2, hidden=6, epochs=5),
     pg.APPNP(hidden=6, hops=3, epochs=5),
     pg.GCN(hidden=6, epochs=5),
+    pg.GCN(hidden=6, epochs=5, batch_size=4, fanout=2),
     pg.GCN(hidden=6, layers=3, residual=True, self_weight=True, epochs=5),
     pg.GCN(hidden=6, epochs=5, engine="pgl"),
 ]
@@ -86,6 +89,27 @@ def test_smoothing_is_not_passed_off_as_explained():
     assert explanation.label == smoothed.predict(graph)[node]
     assert explanation.probability == pytest.approx(smoothed.predict_proba(graph)[node].max())
     assert explanation.features == plain.explain(graph, node, explanation.label).features
+
+
+def test_auto_is_the_weighted_mean_of_its_members():
+    graph = dense.communities()
+    model = pg.Auto(trials=2).fit(graph)
+    model.members = [pg.SGC(hops=1).fit(graph), pg.GCN(epochs=9, scaling="none").fit(graph)]
+    model.shares, model.smoothing, graph = [0.25, 0.75], None, replace(graph)
+    explanation = model.explain(graph, 7, "art")
+    assert not explanation.exact and "weighted mean of 2 models" in str(explanation)
+    assert explanation.probability == pytest.approx(model.predict_proba(graph)[7, 0])
+    expected = logit = 0
+    for member, share in zip(model.members, model.shares):
+        own = np.hstack(spread_out(member.explain(graph, 7, "art"), member, graph))
+        expected += share / member.temperature * own
+        logit += share / member.temperature * member.logits(graph)[7, 0]
+    found = np.hstack(spread_out(explanation, model.members[0], graph))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert explanation.logit == pytest.approx(logit, abs=1e-4)
+
+    model.smoothing = Smoothing()
+    assert "before Correct and Smooth" in str(model.explain(replace(graph), 7))
 
 
 def test_several_labels_per_node():
