@@ -3,15 +3,21 @@ import io
 import json
 import os
 import shutil
+from pathlib import Path
 
 import dense
 import numpy as np
 import pytest
+from pyarrow import csv
 from reading import refusal, write
 
 import paddle_gnn as pg
+from paddle_gnn.cli import main
+from paddle_gnn.saving import VERSION
 
 GRAPH = dense.communities()
+# Written by scripts/make_saved_models.py.
+KEPT = sorted(path.parent for path in Path(__file__).parent.glob("models/*/*/model.json"))
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +137,16 @@ def test_a_pickle_in_a_model_folder_is_never_run(folder):
     edit(folder, lambda manifest: manifest.update(arrays=name))
     assert "damaged" in refusal(pg.load_model, folder)
     assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize("saved", KEPT, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_models_from_earlier_releases_still_predict_the_same(saved, tmp_path):
+    out = tmp_path / "predictions.csv"
+    arguments = [saved, saved.parent / "data", "--probabilities", "--out", out]
+    assert main(["predict", *map(str, arguments)]) == 0
+    found, expected = (csv.read_csv(path).to_pydict() for path in (out, saved / out.name))
+    assert found == {name: pytest.approx(column, abs=1e-4) for name, column in expected.items()}
+
+
+def test_models_of_every_format_version_are_kept():
+    assert {path.parent.name for path in KEPT} == {f"version-{n + 1}" for n in range(VERSION)}
