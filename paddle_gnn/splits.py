@@ -101,7 +101,8 @@ def stratified_split(
 
     nodes = np.random.default_rng(seed).permutation(np.flatnonzero(is_labelled(labels)))
     classes = strata(labels[nodes])
-    nodes = nodes[np.argsort(classes, kind="stable")]
+    narrow = classes.astype(np.min_scalar_type(classes.max(initial=0)))  # NumPy sorts it by radix
+    nodes = nodes[np.argsort(narrow, kind="stable")]
     counts = np.bincount(classes)
 
     def per_class(size: float) -> np.ndarray:

@@ -83,7 +83,7 @@ class IdLookup:
     """A hash table of distinct ids. Its size grows with the longest one."""
 
     def __init__(self, ids: pa.Array) -> None:
-        self._slots = np.zeros((2 * len(ids) + 1, 1 + -(-longest(ids) // 8)), np.uint64)
+        self._slots = np.zeros((3 * len(ids) + 1, 1 + -(-longest(ids) // 8)), np.uint64)
         _probe(self._slots, *_offsets_and_words(ids), np.empty(len(ids), np.int32), True)
 
     def find(self, cells: pa.Array) -> np.ndarray:

@@ -213,10 +213,11 @@ class NodeIndex:
             for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))).tolist():
                 source, target, weight = (cells[row].as_py() for cells in batch.columns)
                 if str(source or "").strip() or source == 0:
+                    found = "no weight" if weight in (None, "") else f"weight {weight}"
                     raise InputError(
                         f"{table.place(first_row + row)}: the edge from {source} to {target} has "
-                        f"{'no weight' if weight in (None, '') else f'weight {weight}'}. Weights must be "
-                        "finite numbers and not negative; --weight none ignores them."
+                        f"{found}. Weights must be finite numbers and not negative; --weight none "
+                        "ignores them."
                     )
             first_row += len(batch)
 

@@ -3,6 +3,7 @@
 The view's columns are ``c0``, ``c1`` and so on, so that no user's text ever reaches SQL.
 """
 
+import errno
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 4_000_000
 _HELD_CELLS = 30_000_000
 _BATCH_CELLS = 1_000_000
+_FULL_DISK = ("No space left on device", "Disk quota exceeded", "failed to offload data block")
+_ROWS_PER_THREAD = 1 << 15  # so that edges are still in the cache when their ids are looked up
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,17 @@ def open_database(scratch: Path | None = None, memory: int | None = None) -> Ite
             try:
                 yield Database(connection, Path(folder))
             except duckdb.OutOfMemoryException as error:
+                _raise_if_disk_is_full(error, Path(folder))
                 raise InputError(f"The tables do not fit in memory: {error}") from error
+            except duckdb.IOException as error:
+                _raise_if_disk_is_full(error, Path(folder))
+                raise
+
+
+def _raise_if_disk_is_full(error: Exception, scratch: Path) -> None:
+    """DuckDB and Arrow say so only in words, and it must not pass for a fault in the table."""
+    if any(words in str(error) for words in _FULL_DISK):
+        raise OSError(errno.ENOSPC, _FULL_DISK[0], str(scratch.parent)) from error
 
 
 @dataclass(eq=False)
@@ -101,6 +114,7 @@ class Table:
         except (duckdb.OutOfMemoryException, pa.ArrowMemoryError):
             raise
         except (duckdb.Error, pa.ArrowException, OSError) as error:
+            _raise_if_disk_is_full(error, self.database.scratch)
             if self.tidy is None:
                 reason = str(error).splitlines()[0]
                 raise InputError(f"{self.origin} cannot be read: {reason}") from error
@@ -116,7 +130,7 @@ class Table:
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """These columns of every row, in order. Consume them inside `retrying`."""
-        rows = max(_BATCH_CELLS // len(columns), 2048)
+        rows = min(max(_BATCH_CELLS // len(columns), 2048), _ROWS_PER_THREAD * thread_count())
         wanted = [f"c{column}" for column in columns]
         if (whole := self.head if self.is_sampled_whole else self._held) is not None:
             return iter(whole.select(wanted).to_batches(rows))
