@@ -1,5 +1,6 @@
 """Writing that never leaves half a result, and reading that never runs a pickle."""
 
+import glob
 import json
 import os
 import shutil
@@ -25,6 +26,13 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         os.replace(scratch / target.name, target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_partial(path: PathLike) -> None:
+    """Remove what `atomic_path` left of ``path`` in a process that was killed."""
+    target = Path(path).expanduser().resolve()
+    for leftover in target.parent.glob(f".{glob.escape(target.name)}.partial-*"):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
 def read_manifest(path: Path, kind: str, newest: int) -> dict[str, Any]:

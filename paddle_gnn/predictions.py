@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike, atomic_path
+from paddle_gnn.files import PathLike, atomic_path, remove_partial
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
 from paddle_gnn.progress import progress_bar
@@ -44,6 +44,7 @@ def write_predictions(
     """Write ``id,label,probability``, and on request a column per class or per embedding unit."""
     name = check_destination(path).name.lower()
     tables = _tables(model, graph, probabilities, embeddings)
+    remove_partial(path)
     with atomic_path(path) as scratch:
         if name.endswith(".parquet"):
             _write_parquet(tables, scratch)
@@ -58,7 +59,7 @@ def _tables(
     classes = model.classes.tolist()
     embedded = model.embed(graph) if embeddings else np.empty((0, 0))
     step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
-    with progress_bar(graph.num_nodes, "writing", "node") as bar:
+    with progress_bar(graph.num_nodes, "writing", "node", True if graph.store else None) as bar:
         for start in range(0, graph.num_nodes, step):
             rows = slice(start, min(start + step, graph.num_nodes))
             probabilities = model.predict_proba(graph, rows)

@@ -1,6 +1,7 @@
 import errno
 import gzip
 
+import duckdb
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -202,3 +203,22 @@ def test_convert_goes_on_after_a_full_disk(tmp_path, arrays, monkeypatch, change
     else:
         monkeypatch.setattr(sorting, "write_runs", None)
     check(tmp_path, folder)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        OSError("Out of Memory Error: failed to offload data block of size 256.0 KiB"),
+        duckdb.OutOfMemoryException("failed to offload data block of size 256.0 KiB"),
+        duckdb.IOException("Could not write file: No space left on device"),
+    ],
+)
+def test_a_full_disk_is_not_blamed_on_the_table(tmp_path, arrays, monkeypatch, error):
+    def full(*_):
+        raise error
+
+    edges = write_rows(tmp_path / "edges.csv", "source,target", arrays["edges"])
+    monkeypatch.setattr(sorting, "write_runs", full)
+    with pytest.raises(pg.InputError, match="is full"):
+        pg.convert(edges=edges, out=tmp_path / "store")

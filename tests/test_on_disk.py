@@ -65,6 +65,14 @@ def test_propagation_equals_the_dense_formula(awkward, tmp_path, monkeypatch, co
     assert not (tmp_path / "store" / "cache").exists()
 
 
+def test_panels_fit_the_memory_and_busy_the_workers():
+    assert blocks.panel_width(100, most=500, workers=1, mean_degree=10) == 100
+    assert blocks.panel_width(100, most=70, workers=1, mean_degree=10) == 64
+    assert blocks.panel_width(100, most=7, workers=1, mean_degree=10) == 4
+    assert blocks.panel_width(100, most=500, workers=2, mean_degree=10) == 64
+    assert blocks.panel_width(100, most=500, workers=2, mean_degree=50) == 100
+
+
 def test_a_hub_gets_blocks_of_its_own(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 4 * 160)
     degrees = np.array([1] * 12 + [500] + [1] * 17)
@@ -141,7 +149,9 @@ def test_from_an_edge_list_to_predictions(tmp_path, capsys, monkeypatch):
     sgc = json.loads(run("train store --out model --json"))["test_accuracy"]
     mlp = json.loads(run("train store --model mlp --epochs 30 --json"))["test_accuracy"]
     assert sgc > mlp + 0.1
+    (killed := tmp_path / ".again.csv.partial-x").mkdir()
     run("predict model store --out again.csv")
+    assert not killed.exists()
     lines = (tmp_path / "model" / "predictions.csv").read_text().splitlines()
     assert lines == (tmp_path / "again.csv").read_text().splitlines()
     found = [int(line.split(",")[1]) for line in lines[1:]]

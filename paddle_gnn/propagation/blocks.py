@@ -26,6 +26,7 @@ NODES_FILE = "nodes.npy"
 _LINE = 16
 _WIDEST_PANEL = 128
 _MOST_BLOCKS_AT_ONCE = 4
+_DEGREE_PER_SHARER = 16
 
 # P_k: a matrix, a multiple of the identity, or None for zero.
 Term = np.ndarray | float | None
@@ -75,12 +76,17 @@ def row_bounds(indptr: np.ndarray, widest: int) -> list[int]:
     return np.unique(np.concatenate(bounds)).tolist()
 
 
-def panel_width(columns: int, most: int, workers: int) -> int:
-    """The width, at most ``most``, that gathers the fewest cache lines and busies the workers."""
+def panel_width(columns: int, most: int, workers: int, mean_degree: float) -> int:
+    """The width, at most ``most``, that gathers the fewest cache lines and busies the workers.
+
+    Workers can also share a panel by its rows. Each then loads all of it, which pays on a graph
+    with many edges: the shares are even, and the edges are read once.
+    """
     if most < _LINE:
         return min(1 << most.bit_length() - 1, padded(columns))
     most = min(most // _LINE * _LINE, _WIDEST_PANEL)
-    share = -(-columns // max(-(-columns // most), workers))
+    sharing = max(int(mean_degree) // _DEGREE_PER_SHARER, 1)
+    share = -(-columns // max(-(-columns // most), -(-workers // sharing)))
     return min(-(-share // _LINE) * _LINE, padded(columns))
 
 

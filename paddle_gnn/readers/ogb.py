@@ -69,7 +69,8 @@ def _read_numbers(path: Path, kind: Any, into: Any = None) -> np.ndarray:
     try:
         table = (csv.open_csv if into else csv.read_csv)(
             path,
-            csv.ReadOptions(column_names=names, block_size=1 << 24),
+            # A stream reads 32 blocks ahead.
+            csv.ReadOptions(column_names=names, block_size=1 << (22 if into else 24)),
             # An empty line is a node without a label.
             csv.ParseOptions(ignore_empty_lines=kind != np.float32),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.from_numpy_dtype(kind))),

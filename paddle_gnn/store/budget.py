@@ -1,6 +1,8 @@
 """How much memory and disk a job may use, and refusing one that needs more."""
 
+import ctypes
 import errno
+import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +24,8 @@ def spare_memory(budget: int | None) -> int:
 
 
 def _resident() -> int:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # it keeps freed blocks, which would count as in use
     return psutil.Process().memory_info().rss
 
 

@@ -74,7 +74,7 @@ class Diffuser:
         whole = Hop(
             self.source, folder, bounds, wanted, self.normalize, terms, slice(0, columns), 0
         )
-        with explaining_full_disk(folder):
+        with explaining_full_disk(folder.parent):
             if nodes is not None:
                 with atomic_path(folder / blocks.NODES_FILE) as scratch:
                     np.save(scratch, nodes)
@@ -95,9 +95,9 @@ class Diffuser:
                     f"{format_size(4 * nodes + blocks.working_memory() - runner.spare)} more "
                     "memory than is to be had in each process. Raise --memory, or free some."
                 )
-            width = _agreed_width(
-                whole.folder, blocks.panel_width(whole.used, most, runner.workers), most
-            )
+            degree = len(self.source.adjacency.indices) / nodes
+            best = blocks.panel_width(whole.used, most, runner.workers, degree)
+            width = _agreed_width(whole.folder, best, most)
             panels = [
                 replace(whole, columns=slice(start, min(start + width, whole.used)))
                 for start in range(0, whole.used, width)
@@ -154,9 +154,8 @@ def require_room(store: Store, needed: int, job: str) -> None:
     cache = store.cache()
     remedy = "Make room, or name another disk with --scratch."
     remedy += f" {cache} may be deleted." * any(cache.glob("*/*.f32"))
-    require_disk(
-        needed, next(path for path in (cache, *cache.parents) if path.exists()), job, remedy
-    )
+    existing = next(path for path in (cache, *cache.parents) if path.exists())
+    require_disk(needed, existing, job, remedy)
 
 
 def _key(*settings: Any) -> str:

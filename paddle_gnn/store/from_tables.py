@@ -1,6 +1,6 @@
 """A store from tables. The readers choose the columns and join the ids; the cells stream past."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,9 @@ from paddle_gnn.readers import cells
 from paddle_gnn.readers.classes import respelled, text_column
 from paddle_gnn.readers.fetching import feature_names, in_node_order
 from paddle_gnn.readers.options import ReadOptions
-from paddle_gnn.readers.table import Table, open_database
+from paddle_gnn.readers.table import open_database
 from paddle_gnn.readers.tables import Joined, NodeTable, join_tables
-from paddle_gnn.store.budget import explaining_full_disk, require_spare
+from paddle_gnn.store.budget import require_spare
 from paddle_gnn.store.from_arrays import add_labels
 from paddle_gnn.store.sorting import EdgeChunk
 from paddle_gnn.store.text import save_text
@@ -48,18 +48,8 @@ def write_tables(
         _add_nodes(writer, joined)
         _add_ids(writer, joined)
         add_edges = partial(writer.add_edges, partial(_edges, joined, options), expected)
-        _retrying(joined.edges, add_edges)
+        joined.edges.retrying(add_edges)
     return writer.finish(name, database.notes, joined.read_options)
-
-
-def _retrying(table: Table, job: Callable[[], Any]) -> Any:
-    """A full disk must not be taken for a fault in the table."""
-
-    def attempt() -> Any:
-        with explaining_full_disk(table.database.scratch.parent.parent):
-            return job()
-
-    return table.retrying(attempt)
 
 
 def _as_parquet(edges: np.ndarray, path: Path) -> Path:
@@ -156,7 +146,7 @@ def _add_nodes(writer: StoreWriter, joined: Joined) -> None:
         table, columns = source.table, source.columns
         needed = 4 * count * (len(columns.coded) + 4)
         require_spare(needed, writer.memory, f"Reading the labels and text of {table.origin}")
-        numbers, coded = _retrying(table, partial(_scan, writer, source))
+        numbers, coded = table.retrying(partial(_scan, writer, source))
         if columns.labels:
             labels, classes = cells.labels_in(coded, table, columns)
         parts |= cells.split_in(coded, table, columns)

@@ -15,6 +15,8 @@ from paddle_gnn.propagation.blocks import Term
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.store.opening import open_store
 
+_PIECES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class StoredFeatures:
@@ -28,6 +30,14 @@ class StoredFeatures:
         return self.graph.adjacency
 
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
+        # Joining categories to numbers passes through sparse forms of many times their size.
+        pieces = _PIECES if self.encoder.categories else 1
+        step = max(-(-len(out) // pieces), 1)
+        for start in range(0, len(out), step):
+            piece = slice(rows.start + start, min(rows.start + start + step, rows.stop))
+            self._project(piece, term, columns, out[start : start + step])
+
+    def _project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
         features = self.encoder.encode(self.graph, rows)
         if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
             out[:] = features.multiply(np.ascontiguousarray(term[:, columns]))
