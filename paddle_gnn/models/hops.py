@@ -44,8 +44,8 @@ class HopModel(NeuralModel):
             return super().default_recipe(job)
         l2 = 0.14 / len(job.split.train)
         if self.optimizer == "adamw":
-            epsilon = max(60 * (self.weight_decay or l2), 1e-5)
-            return Recipe("adamw", 20, 2.0, l2, beta1=0.85, beta2=0.9, epsilon=epsilon, anneal=True)
+            epsilon = max(30 * (self.weight_decay or l2), 1e-5)
+            return Recipe("adamw", 16, 1.5, l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True)
         return (
             Recipe("adam", 100, 0.2, l2)
             if self.optimizer == "adam"

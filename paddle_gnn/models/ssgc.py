@@ -15,7 +15,7 @@ class SSGC(BoundedModel):
     """
 
     hops: int = 16
-    alpha: float = 0.05
+    alpha: float = 0.15
 
     def mixes(self) -> list[list[float]]:
         if not self.hops:

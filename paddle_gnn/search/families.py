@@ -19,7 +19,7 @@ Step = tuple[str, int]
 _DECAY_FACTOR = 3
 # Past this many training nodes, sampled batches learn more in a second than whole ones.
 _WORTH_SAMPLING = 20_000
-_LINEAR = {"epochs": (20, 60, 180)}
+_LINEAR = {"epochs": (16, 50, 150)}
 _HIDDEN = {
     "hidden": (32, 64, 128, 256),
     "dropout": (0.0, 0.2, 0.5, 0.8),
