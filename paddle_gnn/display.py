@@ -27,6 +27,10 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
+def counted(some: int, every: int, things: str) -> str:
+    return f"{some:,} of " * (some < every) + f"{every:,} {things}"
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], words: Sequence[int]) -> str:
     """The columns numbered in ``words`` are aligned left, and the others right."""
 

@@ -170,9 +170,9 @@ def test_a_large_graph_is_only_sampled(tmp_path, monkeypatch):
     monkeypatch.setattr(model, "embed", None)
     monkeypatch.setattr(page, "homophily", None)
     html = report_of(model, graph, tmp_path)
-    assert "Among a sample of 76,750" in html and "--history" in section(html, "Training")
+    assert "Among a sample of 38,250" in html and "--history" in section(html, "Training")
     positions = results.sample(100_000_000, 50)
-    assert len(positions) == 40_000 and np.all(np.diff(positions) > 0)
+    assert len(positions) == 20_000 and np.all(np.diff(positions) > 0)
     assert 99_000_000 < positions[-1] < 100_000_000
 
 

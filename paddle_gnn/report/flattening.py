@@ -24,8 +24,7 @@ def flatten(rows: np.ndarray) -> np.ndarray:
     points = start[:, 0] + 1j * start[:, -1]
     points = (points + 0.01 * rng.standard_normal(2 * count).view(complex)).astype(np.complex64)
     if count > 4 * _NEIGHBOURS:
-        distances = np.square(rows).sum(axis=1) - 2 * rows @ rows.T
-        near = distances.argpartition(_NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1].T.copy()
+        near = np.hstack([_nearest(block, rows) for block in np.array_split(rows, 16)])
         for rate in np.linspace(0.6, 0.02, _STEPS).tolist():
             gaps = points[near] - points
             pull = gaps * (1 / (1 + _squared(gaps)))
@@ -34,6 +33,12 @@ def flatten(rows: np.ndarray) -> np.ndarray:
             push = gaps * (6 / ((0.1 + squares) * (1 + squares)))
             points += rate * (pull.sum(axis=0) / 2 + push.sum(axis=0) / 2)
     return np.column_stack([points.real, points.imag])
+
+
+def _nearest(block: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A column for each row of ``block``, with its own place in ``rows`` and its neighbours'."""
+    distances = np.square(rows).sum(axis=1) - 2 * block @ rows.T
+    return distances.argpartition(_NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1].T.copy()
 
 
 def _squared(gaps: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paddle_gnn import __version__, display
-from paddle_gnn.display import Markup, percent, text
+from paddle_gnn.display import Markup, counted, percent, text
 from paddle_gnn.files import PathLike, atomic_path
 from paddle_gnn.graph import Graph
 from paddle_gnn.report import plots
@@ -87,7 +87,8 @@ def _pair(first: str, second: str) -> str:
 def _headline(result: dict[str, Any]) -> str:
     evaluation = result["evaluation"]
     part = evaluation["part"]
-    words = f"On {evaluation['nodes']:,} {_PART_NAMES[part]} nodes."
+    nodes = counted(evaluation["nodes"], result["split"][part], f"{_PART_NAMES[part]} nodes")
+    words = f"On {nodes}."
     if part != "test":
         words += " There are no test nodes, so these figures flatter the model."
     if (runs := result.get("runs", 1)) > 1 and part != "train":

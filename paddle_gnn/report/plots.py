@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from paddle_gnn.display import largest_classes
+from paddle_gnn.display import counted, largest_classes
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
+from paddle_gnn.mapped import gather
 from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
 from paddle_gnn.report.flattening import flatten
 from paddle_gnn.report.results import best_part, is_large, sample
@@ -41,7 +42,7 @@ def curves(model: "Classifier") -> Picture:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     both[0].legend(loc="upper right", **_LEGEND)
-    both[1].yaxis.set_major_formatter(PercentFormatter(1))
+    both[1].yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     if model.multilabel:
         both[1].set_ylabel("micro F1")
     return figure
@@ -55,7 +56,7 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     """
     part = part or best_part(graph)
     every = model._nodes_of(graph, part)
-    nodes = every[sample(len(every), len(model.classes))]
+    nodes = gather(every, sample(len(every), len(model.classes)))
     truth = _flags(model, model.labels_of(graph, nodes))
     given = _flags(model, decide(model.logits(graph)[nodes], model.multilabel))
     shown = _largest(truth.sum(axis=0), _MOST_CLASSES)
@@ -74,7 +75,7 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     axes.set_xticks(range(len(shown)), names.texts, **names.style, **slant)
     axes.set_yticks(range(len(shown)), names.texts, **names.style)
     of_all = f" (the {len(shown)} largest)" * (len(shown) < len(model.classes))
-    axes.set_xlabel(f"predicted, for {_counted(len(nodes), len(every), part + ' nodes')}")
+    axes.set_xlabel(f"predicted, for {counted(len(nodes), len(every), part + ' nodes')}")
     axes.set_ylabel(f"true class{of_all}")
     # Where Matplotlib would put these depends on this machine's fonts.
     axes.xaxis.set_label_coords(0.5, (0.22 - below) / side)
@@ -133,7 +134,7 @@ def embeddings(model: "Classifier", graph: Graph) -> Picture:
     labelled = [each for part in PARTS if len(each := getattr(graph.split, part))]
     if labelled:
         share = min(_MOST_POINTS / sum(map(len, labelled)), 1)
-        picks = (each[sample(len(each), 1, int(share * len(each)) + 1)] for each in labelled)
+        picks = (gather(x, sample(len(x), 1, int(share * len(x)) + 1)) for x in labelled)
         nodes = np.sort(np.concatenate(list(picks)))
         flags = _flags(model, model.labels_of(graph, nodes))
     else:
@@ -165,7 +166,7 @@ def embeddings(model: "Classifier", graph: Graph) -> Picture:
         label.set(text=name, **names.style)  # given above, a leading underscore would hide it
     by = "true" if labelled else "predicted"
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(f"{_counted(len(nodes), graph.num_nodes, 'nodes')}, by {by} class")
+    axes.set_xlabel(f"{counted(len(nodes), graph.num_nodes, 'nodes')}, by {by} class")
     return figure
 
 
@@ -175,7 +176,3 @@ def _flags(model: "Classifier", labels: np.ndarray) -> np.ndarray:
 
 def _largest(sizes: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.argsort(-sizes, kind="stable")[:most])
-
-
-def _counted(some: int, every: int, things: str) -> str:
-    return f"{some:,} of " * (some < every) + f"{every:,} {things}"

@@ -11,7 +11,7 @@ from paddle_gnn.splits import PARTS
 if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier
 
-_MOST_CELLS = 2_000_000
+_MOST_CELLS = 1_000_000
 _RUNS = 250
 
 
