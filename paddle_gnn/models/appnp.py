@@ -1,16 +1,17 @@
 """Predict, then propagate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from paddle_gnn.backend import Tensor
 from paddle_gnn.models.context import Context
-from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.nn.ops import affine, drop_inputs
 from paddle_gnn.propagation.diffusion import Diffusion, Features, pagerank_coefficients, reusable
+from paddle_gnn.training import Recipe
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,6 +32,12 @@ class APPNP(NeuralModel):
         network = _SpreadPerceptron(self.layer_sizes(self.encoder.width), self.dropout, rng)
         network.input_dropout = self.input_dropout
         return network
+
+    def default_recipe(self, job: Job) -> Recipe:
+        recipe = super().default_recipe(job)
+        if self.optimizer != "adam":
+            return recipe
+        return replace(recipe, lr=recipe.lr / 2, l2=3 * recipe.l2)
 
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> Any:
         matrix = context.matrix.for_reuse()

@@ -151,7 +151,9 @@ class Classifier(ABC):
 
     def predict_proba(self, graph: Graph, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
-        return probabilities(self.logits(graph)[nodes], self.multilabel, self.temperature)
+        logits = self.logits(graph)[nodes]
+        rows = probabilities(np.atleast_2d(logits), self.multilabel, self.temperature)
+        return rows.reshape(logits.shape)
 
     def embed(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
         """A row for each node: the last hidden layer, or the logits of a model that has none."""

@@ -114,8 +114,8 @@ class NeuralModel(Classifier):
         graph = job.context.graph
         self.classes, self.multilabel = graph.classes, graph.multilabel
         self.encoder = job.context.encoder
-        self.recipe = self._recipe(job)
         self._check_memory(graph)
+        self.recipe = self._recipe(job)
         with on_device(self.device):
             with self._timed("prepare"):
                 self.network = self.build(np.random.default_rng(self.seed))

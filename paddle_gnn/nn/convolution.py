@@ -77,7 +77,7 @@ class GraphConvolution(paddle.nn.Layer):
             out = affine(hop.aggregate(states), weight, bias, activation)
         if not self.residual:
             return out
-        return affine(None, out, as_tensor(own_rows.matrix) if constant else own_rows)
+        return affine(None, out, as_tensor(own_rows.to_array()) if constant else own_rows)
 
 
 class ConvolutionStack(Network):

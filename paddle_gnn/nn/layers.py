@@ -17,7 +17,12 @@ def linear(
 ) -> paddle.nn.Linear:
     """Xavier-uniform weights from ``rng``, or zeros without one. Paddle's own seed is untouched."""
     zeros = paddle.nn.initializer.Constant(0.0)
-    layer = paddle.nn.Linear(inputs, outputs, zeros, None if bias else False)
+    usual = paddle.get_default_dtype()
+    paddle.set_default_dtype("float32")  # a layer takes no type of its own
+    try:
+        layer = paddle.nn.Linear(inputs, outputs, zeros, None if bias else False)
+    finally:
+        paddle.set_default_dtype(usual)
     if rng is not None:
         limit = np.float32(np.sqrt(6 / (inputs + outputs)))
         layer.weight.set_value((2 * rng.random((inputs, outputs), np.float32) - 1) * limit)

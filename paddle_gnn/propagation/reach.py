@@ -27,8 +27,8 @@ class Block:
 def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
     """Drop the columns that ``rows``, which hold their self-loops, do not use."""
     if len(rows.indices) < _FEW * rows.num_columns:
-        sources, indices = np.unique(rows.indices, return_inverse=True)
-        indices, own = indices.astype(np.int32), sources.searchsorted(targets)
+        sources, inverse = np.unique(rows.indices, return_inverse=True)
+        indices, own = inverse.astype(np.int32), sources.searchsorted(targets)
     else:
         used = np.zeros(rows.num_columns, bool)
         used[rows.indices] = True

@@ -6,7 +6,7 @@ The view's columns are ``c0``, ``c1`` and so on, so that no user's text ever rea
 import errno
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -63,7 +63,8 @@ def open_database(scratch: Path | None = None, memory: int | None = None) -> Ite
         with duckdb.connect(config=settings) as connection:
             # The ids are always the side to hash, whatever DuckDB guesses of a file's length.
             connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-            connection.execute("SET enable_progress_bar = false")
+            with suppress(duckdb.InvalidInputException):  # a notebook without widgets has no bar
+                connection.execute("SET enable_progress_bar = false")
             connection.execute("SET arrow_large_buffer_size = true")
             try:
                 yield Database(connection, Path(folder))

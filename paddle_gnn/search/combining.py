@@ -66,7 +66,7 @@ def _affordable_shares(tuner: Tuner, seconds: float, retraining: bool) -> dict[T
     trials = leaders + [trial for trials in tuner.best.values() for trial in trials[1:]]
     # Starting from several near-equal leaders guards against luck on the held-out nodes.
     start = sum(trial.loss < 1.04 * leaders[0].loss for trial in leaders[:4]) or 1
-    shares = {}
+    shares: dict[Trial, float] = {}
     chosen = choose_shares([trial.beliefs for trial in trials], tuner.bench.truth, start)
     for index, share in chosen.items():
         trial = trials[index]
@@ -97,7 +97,7 @@ def _retrained(tuner: Tuner, trial: Trial, known: np.ndarray) -> NeuralModel:
     if not trial.family.taught:
         train = known
     decay = earlier.recipe.l2 * len(fold.train) / len(train)
-    model = type(earlier)(**earlier.settings | {"weight_decay": decay})
+    model = replace(earlier, weight_decay=decay)
     tuner.bench.train(model, replace(fold, train=train, labels=labels))
     model.temperature = earlier.temperature
     return model

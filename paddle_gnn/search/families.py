@@ -57,8 +57,8 @@ class Family:
             for scaling in ("row", "tfidf", "none") if counts else ("standard", "none"):
                 if scaling != now["scaling"]:
                     # Only these models rescale their inputs, so that the same decay still suits.
-                    decay = now["weight_decay"] if isinstance(best, HopModel) else None
-                    yield ("scaling", 0), now | {"scaling": scaling, "weight_decay": decay}
+                    kept = now["weight_decay"] if isinstance(best, HopModel) else None
+                    yield ("scaling", 0), now | {"scaling": scaling, "weight_decay": kept}
 
 
 def first_families(train_size: int) -> list[Family]:
