@@ -10,7 +10,6 @@ from paddle_gnn.backend import paddle
 from paddle_gnn.cli import main
 from paddle_gnn.features.scaling import SCALINGS
 from paddle_gnn.graph import TextColumn
-from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.smoothing import Smoothing
 
 
@@ -75,12 +74,14 @@ CASES = {
     **{f"scaling {scaling}": (pg.SGC(scaling=scaling), {}) for scaling in SCALINGS[1:]},
     "text only": (pg.SGC(), {"columns": "text"}),
     "no features": (pg.SGC(), {"columns": "none", "directed": False}),
+    "no features, by row": (pg.SGC(scaling="row"), {"columns": "none"}),
     "ssgc": (pg.SSGC(hops=4), {}),
     "sign": (pg.SIGN(layers=2, epochs=10), {"multilabel": True}),
     "mlp": (pg.MLP(layers=3, epochs=10), {}),
     "appnp": (pg.APPNP(hops=3, epochs=10), {}),
     "gcn": (pg.GCN(epochs=10), {"directed": False}),
     "deep gcn": (pg.GCN(layers=4, residual=True, self_weight=True, epochs=10), {}),
+    "sampled gcn": (pg.GCN(epochs=10, batch_size=16, fanout=3), {}),
     "multilabel gcn": (pg.GCN(epochs=10), {"multilabel": True, "columns": "none"}),
     "smooth": (pg.SGC(smooth=True), {}),
     "multilabel smooth": (pg.SGC(smooth=True), {"multilabel": True}),
@@ -167,10 +168,8 @@ def test_only_an_earlier_export_is_replaced(tmp_path, capsys):
 
 
 def test_what_cannot_be_exported_is_refused(tmp_path):
-    class Own(NeuralModel):
-        build = pg.APPNP.build
-        prepare = pg.APPNP.prepare
-        alpha, hops, input_dropout = 0.5, 1, 0
+    class Own(pg.GCN):
+        pass
 
     with pytest.raises(pg.InputError, match="not trained"):
         pg.SGC().export(tmp_path / "out")

@@ -26,7 +26,7 @@ def coded_columns(encoder: Encoder) -> dict[str, list[str]]:
 
 
 class Encoding(paddle.nn.Layer):
-    """Gives the map W → X W. The 0/1 columns of X are never built: they pick rows of W."""
+    """Gives the map W → X W. The one-hot columns of X are never built: they pick rows of W."""
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
@@ -43,19 +43,19 @@ class Encoding(paddle.nn.Layer):
         count = self.encoder.num_numeric
         numeric: Tensor = self._scaled(inputs["features"]) if count else None
         flags, start = [], count
-        for codes, width in self._codes(inputs, edges):
-            known = paddle.logical_and(codes >= 0, codes < width)
-            flags.append((codes.clip(0, width - 1) + start, known.astype("float32").unsqueeze(1)))
+        for codes, width, value in self._codes(inputs, edges):
+            known = paddle.logical_and(codes >= 0, codes < width).astype("float32")
+            flags.append((codes.clip(0, width - 1) + start, (known * value).unsqueeze(1)))
             start += width
 
         def project(weight: Tensor) -> Tensor:
-            parts = [paddle.gather(weight, column) * known for column, known in flags]
+            parts = [paddle.gather(weight, column) * value for column, value in flags]
             return paddle.add_n(parts + ([numeric @ weight[:count]] if count else []))
 
         if not self.encoder.normalizes_rows:
             return project
         sizes = [numeric.abs().sum(axis=1, keepdim=True)] if count else []
-        sums = paddle.add_n(sizes + [known for _, known in flags])
+        sums = paddle.add_n(sizes + [value for _, value in flags])
         divisor = paddle.where(sums > 1e-30, sums, paddle.ones_like(sums))
         return lambda weight: project(weight) / divisor
 
@@ -68,13 +68,15 @@ class Encoding(paddle.nn.Layer):
             features = paddle.where(zeros + self.unit > 0, squashed, features)
         return paddle.where(empty, zeros, (features - self.mean) / self.spread)
 
-    def _codes(self, inputs: dict[str, Tensor], edges: Edges) -> list[tuple[Tensor, int]]:
+    def _codes(self, inputs: dict[str, Tensor], edges: Edges) -> list[tuple[Tensor, int, Tensor]]:
+        """For each one-hot group: the column of each node, the width, and the value there."""
         columns = enumerate(coded_columns(self.encoder).values())
-        given = [(inputs["codes"][:, column], len(values)) for column, values in columns]
+        given = [(inputs["codes"][:, column], len(values), 1.0) for column, values in columns]
         if self.encoder.landmarks is None:
             return given
         others = 1 - edges.is_loop.astype("float32")
         degrees = edges.total(others)
         around = edges.total(others * paddle.gather(degrees, edges.sources)) / degrees.clip(min=1)
         bands = (paddle.searchsorted(self.steps, each, right=True) for each in (degrees, around))
-        return [(band, len(structure.BAND_NAMES) // 2) for band in bands] + given
+        identities = (*given[0][:2], (degrees + 1).sqrt() / 2)
+        return [*((band, len(structure.BAND_NAMES) // 2, 1 / 3) for band in bands), identities]

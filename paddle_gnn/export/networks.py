@@ -11,8 +11,6 @@ from paddle_gnn.export.edges import Edges, diffuse
 from paddle_gnn.export.features import Projection, constant
 from paddle_gnn.models.appnp import APPNP
 from paddle_gnn.models.gcn import GCN
-from paddle_gnn.models.hops import HopModel
-from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 
 relu = paddle.nn.functional.relu
@@ -71,14 +69,14 @@ class _Convolutions(paddle.nn.Layer):
         return out
 
 
-def static_network(model: NeuralModel) -> paddle.nn.Layer:
+def static_network(model: Any) -> paddle.nn.Layer:
+    # A user's subclass may compute anything, and would be served as its parent.
+    if not type(model).__module__.startswith("paddle_gnn."):
+        raise InputError(
+            f"{type(model).__name__} cannot be exported: only this package's own models can."
+        )
     if isinstance(model, GCN):
         return _Convolutions(model)
     if isinstance(model, APPNP):
         return _Perceptron(model, [[1.0]], pagerank_coefficients(model.alpha, model.hops))
-    if isinstance(model, HopModel):
-        return _Perceptron(model, model.mixes(), [1.0])
-    raise InputError(
-        f"A {type(model).__name__} cannot be exported: only this package's own models can. "
-        "Serve it with pg.load_model."
-    )
+    return _Perceptron(model, model.mixes(), [1.0])
