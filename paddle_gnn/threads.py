@@ -48,6 +48,11 @@ def even_bounds(length: int, work: float, largest: int | None = None) -> list[in
     return [length * block // blocks for block in range(blocks + 1)]
 
 
+def one_block_each(length: int) -> list[int]:
+    """A block for each thread, for work whose result does not depend on the cuts."""
+    return even_bounds(length, 0, largest=-(-length // thread_count()))
+
+
 def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list[Result]:
     """Call ``job(start, stop)`` for each pair of neighbouring bounds, on all threads."""
     blocks = len(bounds) - 1

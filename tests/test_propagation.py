@@ -10,7 +10,7 @@ from reading import refusal
 
 import paddle_gnn as pg
 from paddle_gnn.propagation import reference
-from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Propagated, pagerank_coefficients
 from paddle_gnn.propagation.reach import reach
 from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
@@ -140,3 +140,13 @@ def test_the_result_is_the_callers_own():
 @pytest.mark.parametrize("options", [{"hops": -1}, {"hops": 1.5}, {"nodes": [40]}])
 def test_mistakes(awkward, options):
     assert next(iter(options)) in refusal(pg.propagate, awkward, **options)
+
+
+def test_dense_rows_combine_without_the_shares_that_are_zero(monkeypatch):
+    monkeypatch.setattr("paddle_gnn.propagation.dense._WORTH_SKIPPING", 0)
+    rng = np.random.default_rng(0)
+    matrix, scale = rng.random((300, 203), np.float32), rng.random(300, np.float32)
+    shares = rng.random((300, 9), np.float32) * (rng.random((300, 9)) < 0.05)
+    expected, out = shares.T @ (matrix * scale[:, None]), np.full((9, 203), np.nan, np.float32)
+    ScaledRows(DenseMap(matrix), scale).combine_rows(shares, out)
+    np.testing.assert_allclose(out, expected, rtol=1e-5)

@@ -3,10 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn import buffers
 from paddle_gnn.features.scaling import density
 from paddle_gnn.graph import Matrix
-from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import SparseMap, row_sums
 from paddle_gnn.threads import even_bounds, run_blocks
@@ -15,7 +14,7 @@ _SPARSE_BELOW = 0.12
 
 
 def _cached_bounds(matrix: Matrix) -> list[int]:
-    return even_bounds(matrix.shape[0], 0, 1 + 500_000 // max(matrix.shape[1], 1))
+    return even_bounds(matrix.shape[0], 0, 1 + 150_000 // max(matrix.shape[1], 1))
 
 
 def is_finite(matrix: Matrix) -> bool:
@@ -51,15 +50,10 @@ def as_features(matrix: Matrix, normalize_rows: bool) -> Features:
         return SparseMap.from_scipy(matrix, _inverse(row_sums(matrix.indptr, values)))
     if not normalize_rows:
         return DenseMap(np.ascontiguousarray(matrix, np.float32))
-    out = buffers.empty(*matrix.shape)
-    ones = np.ones(out.shape[1], np.float32)
-
-    def fill(start: int, stop: int) -> None:
-        block = matrix[start:stop]
-        np.multiply(block, _inverse(np.abs(block) @ ones)[:, None], out=out[start:stop])
-
-    run_blocks(fill, _cached_bounds(matrix))
-    return DenseMap(out)
+    ones = np.ones(matrix.shape[1], np.float32)
+    sums = run_blocks(lambda start, stop: np.abs(matrix[start:stop]) @ ones, _cached_bounds(matrix))
+    raw = DenseMap(np.ascontiguousarray(matrix, np.float32))
+    return ScaledRows(raw, _inverse(np.concatenate(sums)))
 
 
 def _inverse(sums: np.ndarray) -> np.ndarray:

@@ -1,15 +1,16 @@
 """Dense products on our threads, behind the interface that every constant matrix shares."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
 from paddle_gnn import buffers
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_blocks
 
 _SMALL_PRODUCT = 1_000_000
+_WORTH_SKIPPING = 500_000_000
 
 
 class LinearMap(Protocol):
@@ -63,7 +64,14 @@ class DenseMap:
         return DenseMap(self.matrix.T)
 
     def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
-        out[:] = self.multiply_transposed(shares).T
+        """``out = shares.T @ self``, where many shares may be 0. May change ``shares``."""
+        if shares.size * self.shape[1] < _WORTH_SKIPPING or np.mean(shares[::16] != 0) > 0.3:
+            out[:] = self.multiply_transposed(shares).T
+            return
+        out[:] = 0
+        combine = load_kernels("propagation.kernels").combine_dense_rows
+        matrix = np.ascontiguousarray(self.matrix)
+        run_blocks(partial(combine, matrix, shares, out), one_block_each(len(out)))
 
     def take_rows(self, rows: np.ndarray | None) -> "DenseMap":
         if rows is None:
@@ -77,6 +85,42 @@ class DenseMap:
 
     def to_array(self) -> np.ndarray:
         return self.matrix
+
+
+class ScaledRows(DenseMap):
+    """``diag(scale) @ raw``. Products need no scaled copy, so ``matrix`` is made on first use."""
+
+    def __init__(self, raw: DenseMap, scale: np.ndarray) -> None:
+        self.raw, self.scale = raw, scale
+
+    @cached_property
+    def matrix(self) -> np.ndarray:  # type: ignore[override]
+        out = buffers.empty(*self.shape)
+
+        def fill(start: int, stop: int) -> None:
+            np.multiply(self.raw.matrix[start:stop], self.scale[start:stop, None], out[start:stop])
+
+        run_blocks(fill, even_bounds(len(out), 4 * out.size))
+        return out
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.raw.shape
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        out = self.raw.multiply(x)
+        out *= self.scale[:, None]
+        return out
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        return self.raw.multiply_transposed(x * self.scale[:, None])
+
+    def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
+        shares *= self.scale[:, None]
+        self.raw.combine_rows(shares, out)
+
+    def take_rows(self, rows: np.ndarray | None) -> DenseMap:
+        return self if rows is None else ScaledRows(self.raw.take_rows(rows), self.scale[rows])
 
 
 def _matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from paddle_gnn.propagation.sparse import SparseMap
 Features = DenseMap | SparseMap
 _LANES = 16
 _ROWS_AT_ONCE = 256
+_CACHED_CELLS = 2_000_000
 
 
 def pagerank_coefficients(alpha: float, hops: int) -> list[float]:
@@ -148,10 +149,8 @@ class Propagated:
         by_rows = by_columns = 0.0
         for diffusion, features in self.parts:
             sparse = isinstance(features, SparseMap)
-            # Sparse features skip the many nodes that a given row does not reach.
-            by_rows += diffusion.cost(self.shape[0]) + _cost(features, self.shape[0]) / (
-                1 + 3 * sparse
-            )
+            # A row skips the many nodes that it does not reach.
+            by_rows += diffusion.cost(self.shape[0]) + _cost(features, self.shape[0]) / 4
             by_rows += diffusion.shape[1] * self.shape[0]
             by_columns += diffusion.cost(features.shape[1]) + sparse * math.prod(features.shape)
         return by_rows, by_columns
@@ -160,7 +159,9 @@ class Propagated:
 def _cost(matrix: Features, width: int) -> float:
     if isinstance(matrix, DenseMap):
         return _dense_cost(matrix.shape, width)
-    return 25_000 + (matrix.num_entries + 2 * matrix.shape[0]) * (1 + -(-width // _LANES))
+    per_vector = 1 if matrix.shape[1] * width < _CACHED_CELLS else 2
+    per_entry = 1 + per_vector * -(-width // _LANES)
+    return 25_000 + (matrix.num_entries + 2 * matrix.shape[0]) * per_entry
 
 
 def _dense_cost(shape: tuple[int, int], width: int) -> float:

@@ -8,6 +8,7 @@ from numba import njit, types
 from paddle_gnn.propagation.simd import add_scaled, prefetch, store_scaled, zeros
 
 _EDGES_AHEAD = 24
+_BAND = 128
 _CACHE_BYTES = 1 << 20
 _OFFSETS, _INDICES, _FLOATS = (
     types.Array(dtype, 1, "C", readonly=True) for dtype in (types.int64, types.int32, types.float32)
@@ -84,6 +85,35 @@ def multiply_rows(
             _multiply_columns(zeros(128), column, used, job)
 
 
+@njit(inline="always")
+def _find_nonzero(values: np.ndarray, start: int, stop: int, found: np.ndarray) -> int:
+    count = 0
+    for position in range(start, stop):
+        found[count] = position
+        count += values[np.uint64(position)] != 0
+    return count
+
+
+@njit(nogil=True, cache=True)
+def combine_dense_rows(
+    matrix: np.ndarray, shares: np.ndarray, out: np.ndarray, start: int, stop: int
+) -> None:
+    """`combine_rows` for a dense matrix, by bands of rows that stay in the cache."""
+    senders, width = np.empty(_BAND, np.int64), out.shape[1]
+    base, out_base, one = np.int64(matrix.ctypes.data), np.int64(out.ctypes.data), np.float32(1)
+    for first in range(0, len(matrix), _BAND):
+        band = shares[first : first + _BAND]
+        for target in range(start, stop):
+            count = _find_nonzero(band[:, target], 0, len(band), senders)
+            for column in range(0, width if count else 0, 128):
+                used, place = min(width - column, 128), out_base + 4 * (target * width + column)
+                total = add_scaled(zeros(128), one, place, used)
+                for row in senders[:count]:
+                    address = base + 4 * ((first + row) * width + column)
+                    total = add_scaled(total, band[row, target], address, used)
+                store_scaled(total, one, place, used)
+
+
 @njit(
     types.void(
         _OFFSETS,
@@ -110,10 +140,7 @@ def combine_rows(
     dense_row = np.zeros(width, np.float32)
     receivers = np.empty(stop - start, np.int64)
     for row in range(len(indptr) - 1):
-        count = 0
-        for target in range(start, stop):
-            receivers[count] = target
-            count += shares[row, np.uint64(target)] != 0
+        count = _find_nonzero(shares[row], start, stop, receivers)
         first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         # Adding whole vectors beats adding single entries once a row is a sixth full.
         as_dense = count > 1 and 6 * (last - first) > width

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from paddle_gnn import buffers
 from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.threads import even_bounds, load_kernels, run_blocks, thread_count
+from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_blocks
 
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
@@ -98,7 +98,7 @@ class SparseMap:
             shares,
             out,
         )
-        run_blocks(job, even_bounds(len(out), 0, largest=-(-len(out) // thread_count())))
+        run_blocks(job, one_block_each(len(out)))
 
     @cached_property
     def _size(self) -> int:
@@ -248,4 +248,5 @@ def propagation_matrix(adjacency: Adjacency, normalize: bool = True) -> SparseMa
         scale,
         diagonal=0,
         symmetric=not adjacency.directed,
+        reused=len(adjacency.indices) > _SCIPY_WORK // 40,
     )

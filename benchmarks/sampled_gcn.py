@@ -1,0 +1,98 @@
+"""GCN on sampled mini-batches: beside full-batch GCN, beside SGC, and beside DGL's sampling.
+
+python benchmarks/sampled_gcn.py accuracy
+python benchmarks/sampled_gcn.py products FOLDER --peer-python PYTHON_WITH_DGL
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+BATCH_SIZE, FANOUT, HIDDEN = 1024, 10, 64
+
+
+def accuracy(args):
+    import paddle_gnn as pg
+    from paddle_gnn.datasets.synthetic import PRESETS
+
+    raw = PRESETS["arxiv"].arrays()
+    parts = {"train": raw.train, "val": raw.val, "test": raw.test}
+    arxiv = pg.Graph.from_arrays(raw.edges, raw.features, raw.labels, name="arxiv shape", **parts)
+    for graph, seeds in ((pg.load("pubmed", quiet=True), 5), (arxiv, 1)):
+        for size in (None, BATCH_SIZE):
+            models = [pg.GCN(batch_size=size, seed=seed).fit(graph) for seed in range(seeds)]
+            score = np.mean([model.score(graph) for model in models])
+            seconds = np.median([sum(model.seconds.values()) for model in models])
+            print(f"{graph.name:<12} batch size {size!s:<5} {score:.2%} {seconds:6.1f} s")
+
+
+def products(args):
+    from large_graph import measure, products_store
+
+    store = products_store(args.folder)
+    common = ["train", store, "--json", "--memory", "4G"]
+    measure("SGC", *common)
+    measure("GCN, sampled", *common, "--model", "gcn", "--batch-size", BATCH_SIZE)
+    for _ in range(args.repeats):
+        for python, job in ((sys.executable, "our_epoch"), (args.peer_python, "dgl_epoch")):
+            subprocess.run([python, __file__, job, store], check=True)
+
+
+def our_epoch(args):
+    import paddle_gnn as pg
+
+    graph = pg.load(args.folder, quiet=True)
+    model = pg.GCN(hidden=HIDDEN, batch_size=BATCH_SIZE, fanout=FANOUT, epochs=3)
+    print(f"paddle_gnn            {model.fit(graph).seconds['train'] / 3:8.2f} s per epoch")
+
+
+def dgl_epoch(args):
+    """The fastest of three epochs, with and without a sampling process."""
+    import dgl
+    import torch
+
+    def load(name, dtype):
+        return torch.from_numpy(np.load(args.folder / f"{name}.npy")).to(dtype)
+
+    structure = (load("indptr", torch.int32), load("indices", torch.int32), [])
+    graph = dgl.add_self_loop(dgl.graph(("csc", structure), idtype=torch.int32)).formats("csc")
+    features, labels = load("features", torch.float32), load("labels", torch.long)
+    sizes = [features.shape[1], HIDDEN, int(labels.max()) + 1]
+    first, second = (dgl.nn.GraphConv(*pair) for pair in zip(sizes, sizes[1:]))
+    optimiser = torch.optim.Adam([*first.parameters(), *second.parameters()], 0.02, fused=True)
+    for workers in (0, 1):
+        loader = dgl.dataloading.DataLoader(
+            graph,
+            load("train", torch.int32),
+            dgl.dataloading.NeighborSampler([FANOUT, FANOUT]),
+            batch_size=BATCH_SIZE,
+            shuffle=True,
+            num_workers=workers,
+            persistent_workers=bool(workers),
+        )
+        epochs = []
+        for _ in range(3):
+            start = time.perf_counter()
+            for sources, targets, blocks in loader:
+                hidden = first(blocks[0], features.index_select(0, sources)).relu_()
+                logits = second(blocks[1], torch.nn.functional.dropout(hidden, 0.5))
+                optimiser.zero_grad()
+                torch.nn.functional.cross_entropy(logits, labels[targets]).backward()
+                optimiser.step()
+            epochs.append(time.perf_counter() - start)
+        print(f"DGL, {workers} worker(s)      {min(epochs):8.2f} s per epoch", flush=True)
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (accuracy, products, our_epoch, dgl_epoch)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--repeats", type=int, default=1)
+    arguments = parser.parse_args()
+    jobs[arguments.job](arguments)
