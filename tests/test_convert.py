@@ -171,6 +171,13 @@ def test_float16(tmp_path, arrays):
     assert np.isfinite(pg.load(out).features).all()  # the earlier store is untouched
 
 
+def test_arrays_too_large_for_memory_are_sent_to_convert(tmp_path, monkeypatch):
+    np.lib.format.open_memmap(tmp_path / "edges.npy", "w+", np.int32, (4_000_000, 2))
+    monkeypatch.setattr("paddle_gnn.memory.available_memory", lambda: 60_000_000)
+    with pytest.raises(pg.InputError, match="needs about 80 MB .* `paddle-gnn convert`"):
+        pg.load(tmp_path)
+
+
 def test_a_bad_edge_is_named(tmp_path, arrays):
     arrays["edges"][1234] = 5, 200
     with pytest.raises(pg.InputError, match=r"Edge 1234 is \[5, 200\]"):

@@ -11,6 +11,7 @@ import paddle_gnn as pg
 from paddle_gnn import mapped
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
+from paddle_gnn.memory import available_memory
 from paddle_gnn.store import budget, sorting
 
 RELEASED = Path(__file__).parent / "stores" / "version-1"
@@ -85,6 +86,22 @@ def test_a_private_map_keeps_its_changes(tmp_path):
     array[:] = 1
     mapped.release(array)
     assert array.sum() == 5000
+
+
+@pytest.mark.parametrize(
+    "limit, statistics, held",
+    [
+        ("memory.max", "memory.stat", "anon"),
+        ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+    ],
+)
+def test_a_containers_limit_counts_but_not_its_file_cache(tmp_path, limit, statistics, held):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / limit).write_text("5000\n")
+    (tmp_path / statistics).write_text(f"{held} 1200\nfile 3000\n")
+    assert available_memory(tmp_path) == 3800
+    (tmp_path / limit).write_text("max\n")
+    assert available_memory(tmp_path) > 5000
 
 
 SIZES = ["--num-nodes", "3e3", "--num-edges", "9,000", "--num-features", "5", "--num-classes", "4"]

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
+from paddle_gnn.memory import require_memory
 from paddle_gnn.readers import names
-from paddle_gnn.readers.matrices import require_plain
+from paddle_gnn.readers.matrices import TOO_LARGE, require_plain
 from paddle_gnn.readers.options import ReadOptions
 
 _PART_FORMS = ("{}masks", "{}mask", "{}idx", "idx{}", "{}index", "{}indices", "{}")
@@ -75,6 +76,10 @@ def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, n
         classes = None
     width = features.shape[-1] if features is not None and features.ndim == 2 else -1
     feature_names = names_of(["attrnames", "featurenames"], width)
+    if not options.into and not sp.issparse(edges):  # these may be maps of files of any size
+        copied = isinstance(features, np.ndarray) and features.dtype != np.float32
+        needed = 10 * edges.size * (1 if weights is None else 2) + 20 * (count or 0)
+        require_memory(needed + (4 * features.size if copied else 0), f"Reading {name}", TOO_LARGE)
     try:
         return (options.into or Graph).from_arrays(
             edges,
