@@ -58,16 +58,16 @@ def dgl_epoch(args):
     def load(name, dtype):
         return torch.from_numpy(np.load(args.folder / f"{name}.npy")).to(dtype)
 
-    structure = (load("indptr", torch.int32), load("indices", torch.int32), [])
-    graph = dgl.add_self_loop(dgl.graph(("csc", structure), idtype=torch.int32)).formats("csc")
+    structure = (load("indptr", torch.int64), load("indices", torch.int64), [])
+    graph = dgl.add_self_loop(dgl.graph(("csc", structure), idtype=torch.int64)).formats("csc")
     features, labels = load("features", torch.float32), load("labels", torch.long)
     sizes = [features.shape[1], HIDDEN, int(labels.max()) + 1]
-    first, second = (dgl.nn.GraphConv(*pair) for pair in zip(sizes, sizes[1:]))
+    first, second = (dgl.nn.GraphConv(*pair, norm="right") for pair in zip(sizes, sizes[1:]))
     optimiser = torch.optim.Adam([*first.parameters(), *second.parameters()], 0.02, fused=True)
     for workers in (0, 1):
         loader = dgl.dataloading.DataLoader(
             graph,
-            load("train", torch.int32),
+            load("train", torch.int64),
             dgl.dataloading.NeighborSampler([FANOUT, FANOUT]),
             batch_size=BATCH_SIZE,
             shuffle=True,

@@ -57,6 +57,17 @@ def windows(array: np.ndarray) -> Iterator[np.ndarray]:
         release(array[start : start + step])
 
 
+def resident(array: np.ndarray) -> np.ndarray:
+    """A mapped array's copy in memory, whose larger pages make random reads faster."""
+    if _map_under(array) is None:
+        return array
+    out, start = np.empty(array.shape, array.dtype), 0
+    for window in windows(array):
+        out[start : start + len(window)] = window
+        start += len(window)
+    return out
+
+
 def gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """``array[rows]``, a window at a time."""
     array, step = np.asarray(array), window_rows(array)

@@ -11,6 +11,7 @@ from paddle_gnn.features import structure
 from paddle_gnn.features.layout import as_features, is_finite, sparse_if_mostly_zero
 from paddle_gnn.features.scaling import SCALINGS, ColumnScaler, choose_scaling, sample_rows
 from paddle_gnn.graph import Graph, Matrix, TextColumn
+from paddle_gnn.mapped import resident
 from paddle_gnn.propagation.diffusion import Features
 
 _MOST_CATEGORIES = 1000
@@ -117,7 +118,8 @@ class Encoder:
         return as_features(sparse_if_mostly_zero(matrix), self.normalizes_rows)
 
     def _numeric(self, graph: Graph, rows: slice | None, notes: list[str]) -> Matrix:
-        matrix = _take(graph.features, rows).astype(np.float32, copy=False)  # a store has float16
+        matrix = resident(graph.features) if rows is None else graph.features[rows]
+        matrix = matrix.astype(np.float32, copy=False)  # a store may have float16
         matrix = sparse_if_mostly_zero(self._match_columns(graph, matrix))
         if not is_finite(matrix):
             matrix = matrix.copy()
