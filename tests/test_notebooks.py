@@ -1,5 +1,6 @@
 """Each notebook runs from top to bottom, and then a cell checks what its text claims."""
 
+import json
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -41,6 +42,7 @@ assert ("torch" in report["versions"]) != any(row["side"] == "torch" for row in 
 own, equal = (table(view).xs("paddle_gnn", level="side") for view in ("own", "equal"))
 assert len(own) == len(equal) == 4 and own["test accuracy"].min() > 0.7
 assert own.epochs["cora", "SGC"] < equal.epochs["cora", "SGC"]
+assert pg.GCN().hidden > plan.peer_candidates("gcn", True)[0]["hidden"]
 """,
     "5": """
 assert len(cora.split.train) == 140 and 0.77 < sgc.score(cora) < 0.85
@@ -75,8 +77,10 @@ def pip_calls(tmp_path, monkeypatch):
 
     def run(command, **_):
         calls.append(command)
-        scipy = '"name": "scipy", "version": "9", "requires_dist": ["paddlepaddle>=3", "scipy"]'
-        return SimpleNamespace(returncode=0, stdout='{"install": [{"metadata": {' + scipy + "}}]}")
+        found = {"name": "scipy", "version": "9", "requires_dist": ["paddlepaddle>=3", "scipy"]}
+        report = Path(command[command.index("--report") + 1])
+        report.write_text(json.dumps({"install": [{"metadata": found}]}))
+        return SimpleNamespace(returncode=0)
 
     (tmp_path / "home" / "work").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "home" / "work")

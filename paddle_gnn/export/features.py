@@ -44,8 +44,8 @@ class Encoding(paddle.nn.Layer):
         numeric: Tensor = self._scaled(inputs["features"]) if count else None
         flags, start = [], count
         for codes, width, value in self._codes(inputs, edges):
-            known = paddle.logical_and(codes >= 0, codes < width).astype("float32")
-            flags.append((codes.clip(0, width - 1) + start, (known * value).unsqueeze(1)))
+            known = paddle.logical_and(codes >= 0, codes < width).astype("float32").unsqueeze(1)
+            flags.append((codes.clip(0, width - 1) + start, known * value))
             start += width
 
         def project(weight: Tensor) -> Tensor:
@@ -78,5 +78,5 @@ class Encoding(paddle.nn.Layer):
         degrees = edges.total(others)
         around = edges.total(others * paddle.gather(degrees, edges.sources)) / degrees.clip(min=1)
         bands = (paddle.searchsorted(self.steps, each, right=True) for each in (degrees, around))
-        identities = (*given[0][:2], (degrees + 1).sqrt() / 2)
+        identities = (*given[0][:2], (degrees.unsqueeze(1) + 1).sqrt() / 2)
         return [*((band, len(structure.BAND_NAMES) // 2, 1 / 3) for band in bands), identities]
