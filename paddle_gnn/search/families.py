@@ -1,5 +1,6 @@
 """The models that are searched: where each family starts, and the steps that lead on from there."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +17,6 @@ from paddle_gnn.models.ssgc import SSGC
 Settings = dict[str, Any]
 Step = tuple[str, int]
 
-_DECAY_FACTOR = 3
 # Past this many training nodes, sampled batches learn more in a second than whole ones.
 _WORTH_SAMPLING = 20_000
 _LINEAR = {"epochs": (16, 50, 150)}
@@ -45,7 +45,8 @@ class Family:
         """Settings one step away from those of a fitted model."""
         now = best.settings | {"epochs": best.epochs_run, "scaling": best.encoder.scaling}
         for direction in (-1, 1):
-            decay = float(f"{best.recipe.l2 * _DECAY_FACTOR**direction:.2g}")
+            half_decades = round(2 * math.log10(max(best.recipe.l2, 1e-9))) + direction
+            decay = float(f"{10 ** (half_decades / 2):.1g}")
             if 1e-8 < decay < 1:
                 yield ("weight_decay", direction), now | {"weight_decay": decay}
             for name, ladder in self.ladders.items():

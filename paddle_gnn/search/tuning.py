@@ -15,6 +15,7 @@ from paddle_gnn.search.folds import Fold
 from paddle_gnn.search.trials import Trial, Workbench
 
 _KEPT_OF_A_FAMILY = 3
+_LONGEST_FIRST = 0.6
 _LONGEST_START = 0.12
 _LONGEST_TRIAL = 0.3
 _NEVER_DROPPED = 3
@@ -67,7 +68,8 @@ class Tuner:
     def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
         model = family.kind(**family.start | self._common)
         if required or (self.allowance.progress < 1 and self._affordable(model, folds)):
-            self._try(family, model, folds, _LONGEST_START, required)
+            longest = _LONGEST_START if self.best else _LONGEST_FIRST
+            self._try(family, model, folds, longest, required)
         if not self.pass_seconds:
             start = time.perf_counter()
             self.bench.logits(model)
@@ -109,7 +111,8 @@ class Tuner:
     ) -> None:
         self._tried.add((family, repr(model)))
         known = self.best.get(family, [])
-        seconds = min(longest * self.allowance.total, self._spare() - self._fixed(model, folds))
+        fixed = self._fixed(model, folds)
+        seconds = min(max(longest * self.allowance.total, fixed), self._spare() - fixed / 3)
         start = time.perf_counter()
         try:
             rival = known[0].first_loss if known else math.inf
@@ -120,13 +123,14 @@ class Tuner:
             trial = None
         self.allowance.used_trials += 1
         self._spent[family] += 1 if self.allowance.trials else time.perf_counter() - start
+        self._tried.add((family, repr(model)))  # now with the epochs that it ran
         if trial is not None and math.isfinite(trial.loss):
             self.best[family] = sorted([*known, trial], key=lambda each: each.loss)
             del self.best[family][_KEPT_OF_A_FAMILY:]
         self._report()
 
     def _affordable(self, model: NeuralModel, folds: list[Fold]) -> bool:
-        return self._spare() > 2 * self._fixed(model, folds)
+        return self._spare() > 1.5 * self._fixed(model, folds)
 
     def _fixed(self, model: NeuralModel, folds: list[Fold]) -> float:
         """What no deadline can cut short: preparing, one epoch and judging."""
@@ -142,4 +146,4 @@ class Tuner:
             folds = len(trial.folds)
             reserve += 2 * folds * self.prediction_seconds(trial.models[0])
             reserve += 15 * folds * self.pass_seconds + self.retraining * trial.seconds / folds
-        return self.allowance.left - min(reserve, 0.4 * self.allowance.total)
+        return self.allowance.left - min(reserve, 0.2 * self.allowance.total)
