@@ -212,3 +212,11 @@ def test_a_model_too_large_for_memory_is_refused_at_once(monkeypatch):
     monkeypatch.setattr("paddle_gnn.memory.available_memory", lambda: 60_000_000)
     message = refusal(pg.MLP(hidden=10**6).fit, GRAPH)
     assert "needs about" in message and "60 MB" in message
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("nodes", [2000, 9000, 55_000])
+def test_an_income_beside_flags_is_not_row_normalised(layout, nodes):
+    flags = np.eye(59)[np.arange(nodes) % 59]
+    features = layout(np.column_stack([flags, np.linspace(2e4, 9e4, nodes)]))
+    assert Encoder.fit(pg.Graph.from_arrays([[0, 1]], features)).scaling == "standard"

@@ -36,7 +36,8 @@ def choose_scaling(matrix: Matrix) -> str:
     """``row`` for word counts and flags, ``none`` for embeddings, else ``standard``."""
     if density(matrix) < 0.5:
         stored = sample_rows(matrix, 50_000) if isinstance(matrix, np.ndarray) else matrix.data
-        stored = stored.ravel()[:: stored.size // 10_000 + 1]
+        if stored.size > 100_000:  # at random, since a stride can miss a whole column
+            stored = stored.ravel()[np.random.default_rng(0).integers(0, stored.size, 20_000)]
         # Counts are small. An income beside many flags would swamp its row.
         largest = 1000 if matrix.shape[1] >= _VOCABULARY else 1
         if not np.any((stored < 0) | (stored > largest)):
