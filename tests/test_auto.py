@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import paddle_gnn as pg
+from paddle_gnn.cli import main
 from paddle_gnn.search.ensemble import brier, choose_shares
 from paddle_gnn.search.folds import Fold, make_folds, with_pseudo_labels
 from paddle_gnn.search.tuning import Allowance
@@ -116,3 +117,29 @@ def test_an_average_takes_models_that_mend_each_other():
     )
     assert brier(first, truth) == pytest.approx(np.square(first - np.eye(2)).sum() / 2)
     assert choose_shares([first, second, wrong], truth, start=1) == {0: 0.5, 1: 0.5}
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_balanced_weights_still_find_a_rare_class_after_the_search(multilabel):
+    rng = np.random.default_rng(0)
+    rare = rng.random(2000) < 0.05
+    features = rng.normal(size=(2000, 6)) + 0.6 * rare[:, None]
+    labels = (
+        np.column_stack([rare, features[:, 0] > 0, features[:, 0] <= 0]) if multilabel else rare
+    )
+    graph = pg.Graph.from_arrays(rng.integers(0, 2000, (4000, 2)), features, labels.astype(int))
+    found = pg.Auto(trials=4, class_weight="balanced").fit(graph).predict(graph)
+    test = graph.split.test
+    assert (found[:, 0] if multilabel else found)[test[rare[test]]].mean() > 0.5
+
+
+def test_refit_uses_the_validation_labels_where_there_is_no_search():
+    graph = pg.Graph.from_arrays([[0, 1]], np.eye(4), list("aabc"), train=[0, 2], val=[3])
+    assert pg.Auto().fit(graph).predict(graph)[3] != "c"
+    assert pg.Auto(refit=True).fit(graph).predict(graph)[3] == "c"
+
+
+def test_asking_for_a_history_says_that_a_search_has_none(capsys):
+    assert main(["train", "--model", "auto", "--trials", "2", "--history"]) == 0
+    printed = capsys.readouterr()
+    assert printed.out.startswith("held out") and "no curves" in printed.err

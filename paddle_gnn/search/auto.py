@@ -1,7 +1,7 @@
 """A search over models and their settings, which ends as one model."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from paddle_gnn.search.tuning import Allowance, Tuner
 from paddle_gnn.smoothing import Smoothing
 
 _TEACHING_STARTS = 0.5
+_REFITTED = "refit: the validation nodes were trained on, so they score too well"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,10 +62,14 @@ class Auto(Classifier):
         allowance = Allowance(self.budget, self.trials)
         common = {name: self.settings[name] for name in ("seed", "class_weight", "device")}
         if len(graph.split.train) + len(graph.split.val) < FEWEST_LABELS:
-            self.members, self.shares = [SGC(**common).fit(graph, history=history)], [1.0]
+            split = graph.split
+            if self.refit:
+                split = replace(split, train=np.union1d(split.train, split.val), val=split.val[:0])
+            only = SGC(**common).fit(replace(graph, split=split), history=history)
+            self.members, self.shares = [only], [1.0]
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
-            self.notes, self.history = self.members[0].notes, self.members[0].history
-            self.epochs_run = self.members[0].epochs_run
+            self.notes = only.notes + [_REFITTED] * self.refit
+            self.history, self.epochs_run = only.history, only.epochs_run
             return self._logits(graph)
         if graph.store is not None:
             graph.store.require_whole(2 * training_memory(graph)["sgc"], f"Auto on {graph.name}")
@@ -95,7 +100,8 @@ class Auto(Classifier):
                 bar.update(done - shown)
                 shown = done
 
-            tuner = Tuner(Workbench(graph, folds), allowance, common, report)
+            bench = Workbench(graph, folds, balanced=self.class_weight is not None)
+            tuner = Tuner(bench, allowance, common, report)
             tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
             for position, family in enumerate(first_families(train_size)):
                 tuner.begin(family, folds, required=position < 2)
@@ -123,7 +129,7 @@ class Auto(Classifier):
             f"held-out nodes{f' in {folds} folds' if folds > 1 else ''}, seed {self.seed}"
         )
         if self.refit:
-            self.notes.append("refit: the validation nodes were trained on, so they score too well")
+            self.notes.append(_REFITTED)
 
     def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
         """The search has done it, on every held-out node."""

@@ -67,7 +67,8 @@ def _affordable_shares(tuner: Tuner, seconds: float, retraining: bool) -> dict[T
     # Starting from several near-equal leaders guards against luck on the held-out nodes.
     start = sum(trial.loss < 1.04 * leaders[0].loss for trial in leaders[:4]) or 1
     shares: dict[Trial, float] = {}
-    chosen = choose_shares([trial.beliefs for trial in trials], tuner.bench.truth, start)
+    beliefs = [trial.beliefs for trial in trials]
+    chosen = choose_shares(beliefs, tuner.bench.truth, start, tuner.bench.balanced)
     for index, share in chosen.items():
         trial = trials[index]
         seconds -= len(trial.folds) * tuner.prediction_seconds(trial.models[0])
@@ -130,7 +131,8 @@ def _choose_smoothing(
             held[option].append(smoothed[fold.held])
     stacked = {None: held_logits} | {option: np.vstack(parts) for option, parts in held.items()}
     losses = {
-        option: brier(calibrated(logits, bench.truth)[0], bench.truth) * (1.005 if option else 1)
+        option: brier(calibrated(logits, bench.truth)[0], bench.truth, bench.balanced)
+        * (1.005 if option else 1)
         for option, logits in stacked.items()
     }
     best = min(losses, key=losses.__getitem__)

@@ -63,12 +63,12 @@ class _Remembering(Context):
 class Workbench:
     """Trains models on one graph, which they see with its training and validation labels only."""
 
-    def __init__(self, graph: Graph, folds: list[Fold]) -> None:
+    def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
         nobody = graph.split.test[:0]
         self.graph = replace(
             graph, labels=folds[0].labels, split=replace(graph.split, test=nobody), store=None
         )
-        self.folds = folds
+        self.folds, self.balanced = folds, balanced
         self.truth = np.concatenate([fold.labels[fold.held] for fold in folds])
         usual = _Remembering(self.graph, Encoder.fit(self.graph))
         self._contexts: dict[str, Context] = {"auto": usual, usual.encoder.scaling: usual}
@@ -97,7 +97,7 @@ class Workbench:
         logits = [self.logits(model, folds[0].held)]
         first_truth = self.truth[: len(folds[0].held)]
         beliefs, temperature = calibrated(logits[0], first_truth)
-        first_loss = brier(beliefs, first_truth)
+        first_loss = brier(beliefs, first_truth, self.balanced)
         if len(folds) > 1:
             if first_loss > _HOPELESS * rival:
                 return None
@@ -107,7 +107,7 @@ class Workbench:
             beliefs, temperature = calibrated(np.vstack(logits), self.truth)
         for each in models:
             each.temperature = temperature
-        figures = brier(beliefs, self.truth), self.accuracy(beliefs), first_loss
+        figures = brier(beliefs, self.truth, self.balanced), self.accuracy(beliefs), first_loss
         return Trial(family, folds, models, beliefs, *figures, time.perf_counter() - start)
 
     def accuracy(self, beliefs: np.ndarray) -> float:
