@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn import __version__
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, notify
 from paddle_gnn.files import PathLike, atomic_path, read_manifest
 
 KIND = "paddle_gnn model"
 VERSION = 1
 MANIFEST = "model.json"
+RESULTS = ("report.html", "metrics.json", "predictions.csv")
 _ARRAY_FILE = re.compile(r"arrays-[0-9a-f]{16}\.npz")
 
 
@@ -34,6 +35,16 @@ def check_destination(folder: PathLike) -> Path:
                 f"Will not write over {path}: {error} Choose another folder."
             ) from None
     return path
+
+
+def save(folder: PathLike, state: dict[str, Any]) -> None:
+    """`write_state`, with a word on an earlier model's results. They may be the user's, so stay."""
+    path = Path(folder).expanduser()
+    earlier = set(path.glob("arrays-*.npz"))
+    write_state(path, state)
+    stale = [name for name in RESULTS if (path / name).exists()]
+    if stale and earlier != set(path.glob("arrays-*.npz")):
+        notify(f"left in {path}, but older than the model now there: {', '.join(stale)}")
 
 
 def write_state(folder: PathLike, state: dict[str, Any]) -> None:

@@ -150,3 +150,13 @@ def test_models_from_earlier_releases_still_predict_the_same(saved, tmp_path):
 
 def test_models_of_every_format_version_are_kept():
     assert {path.parent.name for path in KEPT} == {f"version-{n + 1}" for n in range(VERSION)}
+
+
+def test_saving_over_a_run_keeps_its_results_and_says_that_they_are_old(models, folder, capsys):
+    (folder / "predictions.csv").write_text("mine")
+    models[0].save(folder)
+    assert not capsys.readouterr().err
+    models[1].save(folder)
+    assert "older than the model now there: predictions.csv" in capsys.readouterr().err
+    assert (folder / "predictions.csv").read_text() == "mine"
+    assert_holds(folder, models[1])

@@ -17,7 +17,7 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
         "wrote": result.get("out"),
     }
     blocks = [
-        _history(result["history"]) if with_history else "",
+        _history(result["history"]) if with_history and result["history"] else "",
         _leaderboard(result.get("leaderboard", [])),
         "\n".join(f"{name:<10}{text}" for name, text in lines.items() if text),
         _per_class(figures["per_class"]),

@@ -55,6 +55,8 @@ def run(args: argparse.Namespace) -> None:
     runs = [_train(first, graph, history=bool(wants_curves or log))]
     for note in first.notes:
         notify(note)
+    if (args.history or log) and not first.history:
+        notify("a search records no curves; train one of its models to see them")
     runs += [_train(make_model(args, run), graph, bool(log)) for run in range(1, args.runs)]
     result = describe_run(first, graph) | _average(runs)
     result["phases"] = {"load": loading} | result["phases"]
@@ -92,11 +94,12 @@ def _write_folder(
     out: Path, model: Any, graph: Any, result: dict[str, Any], argv: list[str]
 ) -> None:
     from paddle_gnn.predictions import write_predictions
+    from paddle_gnn.saving import RESULTS, write_state
 
     start = time.perf_counter()
-    model.save(out)
+    write_state(out, model.state())
     # If what follows is cut short, an earlier run's results must not pass for this model's.
-    for name in ("report.html", "metrics.json", "predictions.csv"):
+    for name in RESULTS:
         (out / name).unlink(missing_ok=True)
     write_predictions(model, graph, out / "predictions.csv")
     with atomic_path(out / "metrics.json") as scratch:

@@ -222,7 +222,7 @@ class Classifier(ABC):
     def save(self, folder: PathLike) -> None:
         """Write a folder that `pg.load_model` opens. Only an earlier model is ever replaced."""
         self._require_fitted()
-        saving.write_state(folder, self.state())
+        saving.save(folder, self.state())
 
     def export(self, folder: PathLike) -> None:
         """Write a program for ``paddle.inference``, which runs without this package."""
