@@ -176,3 +176,10 @@ def test_what_cannot_be_exported_is_refused(tmp_path):
     with pytest.raises(pg.InputError, match="Own cannot be exported"):
         Own(epochs=1).fit(messy()[0]).export(tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_that_reads_only_degrees_takes_no_weights(tmp_path):
+    data = messy(columns="none")
+    model = pg.MLP(epochs=10, calibrate=False).fit(data[0])
+    model.export(tmp_path)
+    np.testing.assert_allclose(serve(tmp_path, *data), model.predict_proba(data[0]), atol=2e-5)

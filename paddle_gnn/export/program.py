@@ -30,13 +30,13 @@ class Program(paddle.nn.Layer):
 
     def input_specs(self) -> list[Any]:
         numeric, coded = self.encoder.num_numeric, len(coded_columns(self.encoder))
-        propagates = any(network.propagates for network in self.networks)
-        reads_edges = propagates or self.smoothing or self.encoder.landmarks is not None
+        propagates = any(network.propagates for network in self.networks) or self.smoothing
+        reads_edges = propagates or self.encoder.landmarks is not None
         specs = [
             (numeric, [None, numeric], "float32", "features"),
             (coded, [None, coded], "int64", "codes"),
             (reads_edges, [None, 2], "int64", "edges"),
-            (reads_edges, [None], "float32", "weights"),
+            (propagates, [None], "float32", "weights"),
             (self.smoothing, [None, len(self.model.classes)], "float32", "labels"),
         ]
         return [paddle.static.InputSpec(*spec) for needed, *spec in specs if needed]
@@ -50,7 +50,10 @@ class Program(paddle.nn.Layer):
         edges: Any = None
         if "edges" in inputs:
             count = paddle.shape(tensors[0])[0].astype("int64")
-            edges = Edges(inputs["edges"], inputs["weights"], count, self.directed)
+            weights = inputs.get("weights")
+            if weights is None:  # only degrees are read
+                weights = paddle.ones_like(inputs["edges"][:, 0], "float32")
+            edges = Edges(inputs["edges"], weights, count, self.directed)
         outputs = [
             network(encoding(inputs, edges), edges)
             for network, encoding in zip(self.networks, self.encodings)
