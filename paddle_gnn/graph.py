@@ -102,6 +102,7 @@ class Graph:
         labels.flags.writeable = False
         if weights is not None:
             weights = checked_weights(weights, edges, ids)
+            notes = (*notes, *_weight_notes(weights))
         if train is None and val is None and test is None:
             split = stratified_split(labels)
         else:
@@ -188,6 +189,20 @@ def edge_notes(given: int, self_loops: int, kept: int, directed: bool) -> list[s
     if self_loops:
         notes.append(f"dropped {self_loops:,} self-loop(s); every node gets exactly one")
     return notes
+
+
+def _weight_notes(weights: np.ndarray | None) -> list[str]:
+    if weights is None:
+        return []
+    sample = weights[:: 1 + len(weights) // 10_000]
+    typical = float(np.median(sample[sample > 0])) if sample.any() else 1
+    if 0.05 <= typical <= 20:
+        return []
+    faint = "its neighbours" if typical < 1 else "its own features"
+    return [
+        f"a typical edge weighs {typical:.2g} and a self-loop 1, so a node barely sees {faint}. "
+        "Rescale the weights to about 1, or try --weight none"
+    ]
 
 
 def _edges_of_matrix(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
