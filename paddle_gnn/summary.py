@@ -6,6 +6,7 @@ import numpy as np
 
 from paddle_gnn.footprint import training_memory
 from paddle_gnn.graph import Graph
+from paddle_gnn.mapped import gather, release, windows
 from paddle_gnn.memory import available_memory
 from paddle_gnn.splits import PARTS, is_labelled
 from paddle_gnn.threads import even_bounds
@@ -18,6 +19,7 @@ _MOST_FEATURE_CELLS = 50_000_000
 def summarize(graph: Graph) -> dict[str, Any]:
     """Sizes, degrees, classes, the split, homophily and memory; all of it fits in JSON."""
     counts, labelled = class_counts(graph)
+    store = graph.store
     return {
         "data": graph.name,
         "nodes": graph.num_nodes,
@@ -35,7 +37,7 @@ def summarize(graph: Graph) -> dict[str, Any]:
         "split": {"name": graph.split.name} | {p: len(getattr(graph.split, p)) for p in PARTS},
         "homophily": homophily(graph),
         "training_memory": training_memory(graph),
-        "available_memory": available_memory(),
+        "available_memory": max(store.spare_memory(), 0) if store else available_memory(),
         "notes": list(graph.notes),
     }
 
@@ -53,6 +55,7 @@ def class_counts(graph: Graph) -> tuple[np.ndarray, int]:
         labels = labels[is_labelled(labels)]
         counts += labels.sum(0) if graph.multilabel else np.bincount(labels, minlength=len(counts))
         labelled += len(labels)
+        release(graph.labels[block])
     return counts, labelled
 
 
@@ -65,9 +68,10 @@ def degree_summary(graph: Graph) -> dict[str, Any]:
         degrees = np.diff(adjacency.indptr[block.start : block.stop + 1])
         connected[block] = degrees > 0
         largest = max(largest, int(degrees.max()))
+        release(adjacency.indptr[block])
     if adjacency.directed:
-        for block in _blocks(len(adjacency.indices)):
-            connected[adjacency.indices[block]] = True
+        for senders in windows(adjacency.indices):
+            connected[senders] = True
     return {
         "isolated_nodes": graph.num_nodes - int(np.count_nonzero(connected)),
         "mean_degree": len(adjacency.indices) / graph.num_nodes,
@@ -86,11 +90,12 @@ def homophily(graph: Graph) -> dict[str, Any] | None:
     random = np.random.default_rng(0)
     if entries > most:
         picked = np.sort(random.integers(0, entries, most // 2))
-        ends = adjacency.indices[picked], adjacency.indptr.searchsorted(picked, "right") - 1
+        receivers = sum(part.searchsorted(picked, "right") for part in windows(adjacency.indptr))
+        ends = gather(adjacency.indices, picked), np.asarray(receivers) - 1
     else:
         receivers = adjacency.indptr.searchsorted(np.arange(entries), "right") - 1
         ends = adjacency.indices, receivers
-    sources, targets = (graph.labels[nodes] for nodes in ends)
+    sources, targets = (gather(graph.labels, nodes) for nodes in ends)
     both = is_labelled(sources) & is_labelled(targets)
     if not both.any():
         return None
@@ -109,9 +114,12 @@ def _empty_share(graph: Graph) -> float:
     """Of a large dense matrix, evenly spaced runs of rows stand for all."""
     features = graph.features
     if not isinstance(features, np.ndarray):
-        return np.count_nonzero(np.isnan(features.data)) / max(
-            np.prod(features.shape, dtype=float), 1
-        )
+        missing = sum(int(np.isnan(values).sum()) for values in windows(features.data))
+        return missing / max(features.shape[0] * features.shape[1], 1)
     blocks = _blocks(len(features), 20 * graph.num_features + 1)
-    runs = [features[block] for block in blocks[:: features.size // _MOST_FEATURE_CELLS + 1]]
-    return sum(int(np.isnan(run).sum()) for run in runs) / max(sum(run.size for run in runs), 1)
+    empty = cells = 0
+    for block in blocks[:: features.size // _MOST_FEATURE_CELLS + 1]:
+        empty += int(np.isnan(features[block]).sum())
+        cells += features[block].size
+        release(features[block])
+    return empty / max(cells, 1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from reading import write
 
-from paddle_gnn import Graph, summary
+from paddle_gnn import Graph, load, mapped, summary
 from paddle_gnn.cli import main
 
 NODES = "id,label,age\na,x,1\nb,x,\nc,y,3\nd,,4\ne,y,9\n"
@@ -52,3 +52,15 @@ def test_blocks_and_samples_agree_with_the_whole(monkeypatch):
         assert parts[key] == whole[key]
     assert parts["homophily"]["sampled"]
     assert parts["homophily"]["share"] == pytest.approx(whole["homophily"]["share"], abs=0.03)
+
+
+def test_a_store_is_read_in_windows_and_reports_its_budget(tmp_path, monkeypatch):
+    store = str(tmp_path / "store")
+    assert main(["convert", "cora", "--out", store]) == 0
+    monkeypatch.setattr(summary, "_MOST_PAIRS", 1000)
+    whole = summary.summarize(load("cora"))
+    monkeypatch.setattr(mapped, "WINDOW_BYTES", 4096)
+    parts = summary.summarize(load(store, memory="1M"))
+    assert parts["available_memory"] == 0
+    for key in ("class_counts", "homophily", "max_degree", "empty_feature_share"):
+        assert parts[key] == whole[key]
