@@ -7,6 +7,7 @@ Run ``i`` has seed ``i``. A graph with one split of its own keeps it; any other 
 
 import argparse
 import time
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,13 +16,10 @@ from paddle_gnn.catalog import model_class
 
 
 def graph_of_run(source, run, options):
-    graph = pg.load(source, quiet=True, split_seed=run, **options)
-    if graph.split.name.startswith("stratified"):
-        return graph
-    try:
-        return pg.load(source, quiet=True, split_index=run, **options)
-    except pg.InputError:
-        return graph
+    for choice in ("split_seed", "split_index"):
+        with suppress(pg.InputError):  # the graph's split is not of this kind
+            return pg.load(source, quiet=True, **{choice: run}, **options)
+    return pg.load(source, quiet=True, **options)
 
 
 def main(sources, models, runs, **options):

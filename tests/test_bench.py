@@ -44,8 +44,7 @@ def test_the_command_compares_sides_and_skips_a_missing_peer(tmp_path, monkeypat
     assert pgl["times_ours"] == pytest.approx(np.median(pgl["all_seconds"]) / ours["seconds"])
     assert [len(row["val_curve"]) for row in report["convergence"]] == [30, 30]
     assert "- PyG: ModuleNotFoundError" in (tmp_path / "out" / "bench.md").read_text()
-    if find_spec("matplotlib"):
-        assert (tmp_path / "out" / "bench.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out" / "bench.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_side_that_dies_or_raises_is_reported_and_can_go_on(tmp_path, monkeypatch):

@@ -4,12 +4,11 @@ import argparse
 import json
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, VIEWS, Plan
-from paddle_gnn.errors import InputError, notify
+from paddle_gnn.errors import InputError
 from paddle_gnn.files import atomic_path
 
 # Each option, with the model and setting that it fixes.
@@ -110,9 +109,6 @@ def _save(path: Path, text: str) -> None:
 
 
 def _save_chart(path: Path, report: dict[str, Any]) -> None:
-    if not find_spec("matplotlib"):
-        notify("no chart, because matplotlib is not installed")
-        return
     from paddle_gnn.bench.chart import draw_chart
 
     with atomic_path(path) as scratch:
