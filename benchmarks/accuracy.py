@@ -33,7 +33,7 @@ def main(sources, models, runs, **options):
                 model = model_class(name)(seed=seed).fit(graph)
                 figures.append({"seconds": time.perf_counter() - start} | model.evaluate(graph))
             accuracies = [100 * each["accuracy"] for each in figures]
-            line = f"{graph.name:<16}{name:<6}{np.mean(accuracies):6.2f} ± {np.std(accuracies):.1f}"
+            line = f"{graph.name:<20}{name:<6}{np.mean(accuracies):6.2f} ± {np.std(accuracies):.1f}"
             for key in ("calibration_error", "roc_auc"):
                 if figures[0].get(key) is not None:
                     line += f"  {key} {np.mean([each[key] for each in figures]):.3f}"

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
@@ -95,5 +96,6 @@ def _blas() -> ThreadpoolController:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to its calling thread: its idle threads spin, and would starve ours."""
-    with _blas().limit(limits=1):
+    # OpenBLAS can flag an invalid value in a lane that it does not use. Results are checked anyway.
+    with _blas().limit(limits=1), np.errstate(invalid="ignore"):
         yield
