@@ -40,4 +40,16 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
         sharpness = min(max(sharpness, _SHARPNESS_RANGE[0]), _SHARPNESS_RANGE[1])
         if abs(sharpness - previous) < 0.01 * previous:
             break
+    # Squared error can also favour plain 0 and 1 over a few mistakes. Leave room for those.
+    mistakes = np.count_nonzero(truth != (logits > 0) if multilabel else labels != logits.argmax(1))
+    most = 1 - (mistakes + 1) / (labels.size + 2) / 2
+    while _confidence(beliefs, multilabel) > most and sharpness > _SHARPNESS_RANGE[0]:
+        sharpness *= 0.8
+        beliefs = probabilities(logits, multilabel, 1 / sharpness)
     return 1 / sharpness
+
+
+def _confidence(beliefs: np.ndarray, multilabel: bool) -> float:
+    if multilabel:
+        return float(np.maximum(beliefs, 1 - beliefs).mean())
+    return float(beliefs[np.arange(len(beliefs)), beliefs.argmax(axis=1)].mean())

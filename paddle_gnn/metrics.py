@@ -10,9 +10,9 @@ _BINS = 15
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
     """The share of right labels; with several labels per node, micro F1."""
     if truth.ndim == 1:
-        return np.count_nonzero(truth == predicted) / len(truth)
+        return int(np.count_nonzero(truth == predicted)) / len(truth)
     both = int(np.count_nonzero(truth) + np.count_nonzero(predicted))
-    return 2 * np.count_nonzero(truth & predicted) / max(both, 1)
+    return 2 * int(np.count_nonzero(truth & predicted)) / max(both, 1)
 
 
 def roc_auc(positive: np.ndarray, scores: np.ndarray) -> float | None:

@@ -65,6 +65,13 @@ def test_calibration_at_the_extremes():
     assert 0 < fit_temperature(0 * right, labels) < np.inf
 
 
+def test_a_few_mistakes_rule_out_certainty():
+    labels = np.arange(300) % 3
+    logits = np.eye(3, dtype=np.float32)[labels] * np.linspace(0.01, 5, 300, dtype="f")[:, None]
+    labels[-3:] = (labels[-3:] + 1) % 3
+    assert dense.softmax(logits / fit_temperature(logits, labels)).max(axis=1).mean() < 0.995
+
+
 def test_calibration_mends_a_timid_model_and_changes_no_label():
     graph = dense.communities(nodes=900)
     timid, mended = (pg.SGC(weight_decay=1, calibrate=on).fit(graph) for on in (False, True))

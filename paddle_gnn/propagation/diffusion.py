@@ -54,6 +54,8 @@ class Diffusion:
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         total = x if self._outermost == 1 and self.blocks else self._outermost * x
+        if not any(self._coefficients):
+            del x  # one array of all nodes fewer, if the caller has let go of it too
         for block, coefficient, position in zip(self.blocks, self._coefficients, self._positions):
             total = block.matrix.multiply(total)
             if coefficient:

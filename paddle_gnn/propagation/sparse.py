@@ -84,7 +84,13 @@ class SparseMap:
     def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
         """``out = shares.T @ self`` for features, where most shares are 0. Changes ``shares``."""
         if self._suits_scipy(shares):
-            out[:] = self.multiply_transposed(shares).T
+            cells = np.flatnonzero(shares != 0)
+            if 10 * len(cells) > shares.size:
+                out[:] = self.multiply_transposed(shares).T
+                return
+            rows, targets = np.divmod(cells.astype(np.int32), np.int32(len(out)))
+            few = sp.csr_array((shares.take(cells), (targets, rows)), shape=shares.shape[::-1])
+            (few @ self.to_scipy()).toarray(out=out)
             return
         assert self.column_scale is None and self.diagonal < 0 and len(shares) == self.shape[0]
         if self.row_scale is not None:
