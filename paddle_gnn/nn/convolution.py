@@ -113,7 +113,7 @@ class ConvolutionStack(Network):
         return self._ordered[-1].forward(around.hops[-1], self.embed(around), None)
 
     def layer_by_layer(self, matrix: SparseMap, states: Features, depth: int) -> np.ndarray:
-        """Every node's output of the first ``depth`` layers, with two layers in memory at a time."""
+        """Every node's output of the first ``depth`` layers; two are in memory at a time."""
         nodes = matrix.shape[0]
         for layer in self._ordered[:depth]:
             out = buffers.empty(nodes, layer.linear.weight.shape[1])

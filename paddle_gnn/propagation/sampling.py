@@ -42,7 +42,7 @@ def sampled_reach(
     rng: np.random.Generator,
     gather: bool,
 ) -> list[Block]:
-    """Like `reach`. Without ``gather``, the outermost block reads the rows of all nodes in place."""
+    """Like `reach`. Without ``gather``, the outermost block reads its sources in place."""
     blocks = []
     for hop in range(1, hops + 1):
         rows = sample_rows(matrix, targets, fanout, rng)
