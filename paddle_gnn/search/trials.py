@@ -20,6 +20,7 @@ from paddle_gnn.search.ensemble import brier, calibrated
 from paddle_gnn.search.families import Family
 from paddle_gnn.search.folds import Fold
 from paddle_gnn.splits import Split
+from paddle_gnn.threads import load_kernels
 
 _HOPELESS = 1.2
 
@@ -64,6 +65,8 @@ class Workbench:
     """Trains models on one graph, which they see with its training and validation labels only."""
 
     def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
+        for kernels in ("propagation.kernels", "nn.kernels"):
+            load_kernels(kernels)  # compiling them must not use up one candidate's seconds
         nobody = graph.split.test[:0]
         self.graph = replace(
             graph, labels=folds[0].labels, split=replace(graph.split, test=nobody), store=None
