@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from paddle_gnn.graph import Graph
-from paddle_gnn.memory import available_memory
+from paddle_gnn.memory import is_available
 
 
 def network_memory(graph: Graph, sizes: Sequence[int]) -> int:
@@ -34,7 +34,7 @@ def fits(graph: Graph, needed: int) -> bool:
     """Whether the whole graph and ``needed`` bytes more can be in memory at once."""
     if graph.store is not None:
         return graph.store.nbytes + needed <= graph.store.spare_memory()
-    return needed < 50_000_000 or needed <= available_memory()
+    return is_available(needed)
 
 
 def _copy_of_features(graph: Graph) -> int:

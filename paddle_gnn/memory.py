@@ -39,9 +39,15 @@ def format_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
+def is_available(needed: int) -> bool:
+    """Asking the system would show in a small job, so a little is taken for granted."""
+    return needed <= 50_000_000 or needed <= available_memory()
+
+
 def require_memory(needed: int, job: str, remedy: str) -> None:
     """Refuse ``job`` before it starts if it needs more bytes than there are."""
-    if needed > 50_000_000 and needed > (available := available_memory()):
+    if not is_available(needed):
+        available = available_memory()
         raise InputError(
             f"{job} needs about {format_size(needed)} of memory, and {format_size(available)} "
             f"is available. {remedy}"

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn import footprint
+from paddle_gnn import memory
 from paddle_gnn.nn import convolution
 from paddle_gnn.propagation.reference import normalized_adjacency
 from paddle_gnn.propagation.sampling import sample_rows
@@ -56,7 +56,7 @@ def test_a_graph_too_large_for_one_batch_is_sampled(monkeypatch):
     graph = pg.Graph.from_arrays(
         rng.integers(0, nodes, (nodes, 2)), rng.normal(size=(nodes, 2)), np.arange(nodes) % 2
     )
-    monkeypatch.setattr(footprint, "available_memory", lambda: 40_000_000)
+    monkeypatch.setattr(memory, "available_memory", lambda: 40_000_000)
     assert "batches of 1024" in pg.GCN(epochs=1).fit(graph).describe()["model"]
 
 

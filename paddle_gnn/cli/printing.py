@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from paddle_gnn.display import FIGURES, seconds
+
 _MOST_CLASSES = 20
 
 
@@ -13,7 +15,7 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
         **result["description"],
         "micro F1" if result["multilabel"] else "accuracy": _accuracies(result),
         figures["part"]: _headline_figures(figures),
-        "seconds": ", ".join(f"{name} {value:.3f}" for name, value in result["phases"].items()),
+        "seconds": seconds(result["phases"]),
         "wrote": result.get("out"),
     }
     blocks = [
@@ -42,14 +44,8 @@ def _accuracies(result: dict[str, Any]) -> str:
 
 
 def _headline_figures(figures: dict[str, Any]) -> str:
-    names = {
-        "macro_f1": "macro F1",
-        "roc_auc": "ROC AUC",
-        "majority_baseline": "majority baseline",
-        "calibration_error": "calibration error",
-    }
-    shown = (key for key in names if figures.get(key) is not None)
-    return ", ".join(f"{names[key]} {figures[key]:.1%}" for key in shown)
+    shown = (key for key in FIGURES if figures.get(key) is not None)
+    return ", ".join(f"{FIGURES[key]} {figures[key]:.1%}" for key in shown)
 
 
 def _per_class(rows: list[dict[str, Any]]) -> str:

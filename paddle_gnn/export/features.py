@@ -78,5 +78,6 @@ class Encoding(paddle.nn.Layer):
         degrees = edges.total(others)
         around = edges.total(others * paddle.gather(degrees, edges.sources)) / degrees.clip(min=1)
         bands = (paddle.searchsorted(self.steps, each, right=True) for each in (degrees, around))
-        identities = (*given[0][:2], (degrees.unsqueeze(1) + 1).sqrt() / 2)
-        return [*((band, len(structure.BAND_NAMES) // 2, 1 / 3) for band in bands), identities]
+        identities = (*given[0][:2], (degrees.unsqueeze(1) + 1).sqrt() * structure.IDENTITY_SCALE)
+        width = len(structure.BAND_NAMES) // 2
+        return [*((band, width, structure.BAND_VALUE) for band in bands), identities]

@@ -12,6 +12,7 @@ from paddle_gnn.propagation.sparse import row_sums
 
 _MOST_IDENTITIES = 100_000
 _DEGREE_STEPS = np.unique(np.rint(np.sqrt(2) ** np.arange(28)).astype(np.int64))
+BAND_VALUE, IDENTITY_SCALE = 1 / 3, 1 / 2
 _BANDS = len(_DEGREE_STEPS) + 1
 BAND_NAMES = [
     f"{kind} from {step}"
@@ -39,8 +40,9 @@ def structural_features(graph: Graph, landmarks: list[str]) -> sp.csr_array:
     ]
     features = one_hot(columns, 2 * _BANDS + len(landmarks))
     # Â divides by the root of the sender's degree. Undoing that keeps identities from fading.
-    identities = np.sqrt(np.repeat(degrees + 1, np.diff(features.indptr)), dtype=np.float32) / 2
-    features.data = np.where(features.indices < 2 * _BANDS, np.float32(1 / 3), identities)
+    identities = np.sqrt(np.repeat(degrees + 1, np.diff(features.indptr)), dtype=np.float32)
+    identities *= IDENTITY_SCALE
+    features.data = np.where(features.indices < 2 * _BANDS, np.float32(BAND_VALUE), identities)
     return features
 
 
