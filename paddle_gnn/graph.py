@@ -11,6 +11,7 @@ from paddle_gnn.adjacency import MAX_NODES, Adjacency, build_adjacency
 from paddle_gnn.display import graph_html
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 from paddle_gnn.labels import encode_labels
+from paddle_gnn.precision import needs_float64
 from paddle_gnn.splits import Split, given_split, stratified_split
 
 Matrix: TypeAlias = np.ndarray | sp.csr_array
@@ -50,6 +51,7 @@ class Graph:
     notes: tuple[str, ...] = ()
     store: Any = None
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    weighted: bool = False
 
     @classmethod
     def from_arrays(
@@ -100,7 +102,8 @@ class Graph:
         if labels is None:
             labels, classes = np.full(num_nodes, -1, np.int32), np.empty(0, np.int64)
         labels.flags.writeable = False
-        if weights is not None:
+        weighted = weights is not None
+        if weighted:
             weights = checked_weights(weights, edges, ids)
             notes = (*notes, *_weight_notes(weights))
         if train is None and val is None and test is None:
@@ -120,6 +123,7 @@ class Graph:
             name,
             (*notes, *edge_notes(len(edges), self_loops, adjacency.num_edges, directed)),
             read_options=dict(read_options or {}),
+            weighted=weighted,
         )
 
     @property
@@ -233,17 +237,25 @@ def checked_edges(edges: Any) -> np.ndarray:
 def _checked_features(features: Any) -> Matrix:
     try:
         if sp.issparse(features):
-            matrix = sp.csr_array(features, dtype=np.float32)
+            matrix = sp.csr_array(features)
+            matrix = matrix.astype(_float_type(matrix.data[matrix.data > 2**24, None]), copy=False)
             matrix.check_format()  # the kernels trust its indices
             if not matrix.has_canonical_format:
                 matrix = matrix.copy()
                 matrix.sum_duplicates()
         else:
-            matrix = np.ascontiguousarray(features, np.float32).view()
+            matrix = np.asarray(features)
+            matrix = matrix if matrix.dtype.kind in "biuf" else matrix.astype(np.float64)
+            kind = _float_type(matrix.reshape(len(matrix), -1) if matrix.size else matrix)
+            matrix = np.ascontiguousarray(matrix, kind).view()
             matrix.flags.writeable = False
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be a matrix of numbers: {error}.") from error
     return matrix.reshape(-1, 1) if matrix.ndim == 1 else _two_dimensional(matrix)
+
+
+def _float_type(matrix: np.ndarray) -> type:
+    return np.float64 if needs_float64(matrix) else np.float32
 
 
 def _two_dimensional(matrix: Matrix) -> Matrix:

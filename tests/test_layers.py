@@ -16,7 +16,8 @@ LAYERS = [
     "loading preprocessing summary readers datasets store install_pgl",
     "features propagation smoothing calibration losses footprint",
     "graph adjacency adjacency_kernels labels splits metrics",
-    "__init__ errors files mapped memory buffers threads progress display",
+    "__init__ errors files mapped memory buffers threads progress display "
+    "limits spelling precision",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 # `model.explain` and `model.export` hand over to the layer above when they are called.

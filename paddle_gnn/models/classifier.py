@@ -186,6 +186,10 @@ class Classifier(ABC):
         self._require_fitted(graph)
         return explain(self, graph, node, label)
 
+    def known_nodes(self, graph: Graph) -> np.ndarray:
+        """The nodes whose labels a prediction may draw on."""
+        return graph.split.train
+
     def labels_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
         """The labels of labelled ``nodes`` as positions in our ``classes``, or one past them."""
         labels = np.asarray(graph.labels[nodes])

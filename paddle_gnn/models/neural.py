@@ -182,7 +182,7 @@ class NeuralModel(Classifier):
     def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:
         if not self.smooth:
             return logits
-        nodes = graph.split.train
+        nodes = self.known_nodes(graph)
         return smoothing.Smoothing().apply(graph, logits, nodes, self.labels_of(graph, nodes))
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph, Matrix, TextColumn
 from paddle_gnn.readers import cells
-from paddle_gnn.readers.classes import respelled, text_column
+from paddle_gnn.readers.classes import text_column
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import open_database
 from paddle_gnn.readers.tables import Joined, NodeTable, join_tables, nodes_of_rows
@@ -138,7 +138,7 @@ def _fetch_nodes(joined: Joined, count: int) -> dict[str, Any]:
         if columns.labels:
             arrays["labels"], arrays["classes"] = cells.labels_in(coded, table, columns)
         arrays |= cells.split_in(coded, table, columns)
-        texts |= {table.names[n]: respelled(coded[n]) for n in columns.texts}
+        texts |= {table.names[n]: coded[n] for n in columns.texts}
         blocks += [numbers] * bool(columns.numbers)
     if joined.matrix is not None and joined.matrix_nodes is not None:
         matrix = joined.matrix.astype(np.float32, copy=False)

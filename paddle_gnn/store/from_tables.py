@@ -14,7 +14,7 @@ from paddle_gnn.graph import Graph, TextColumn
 from paddle_gnn.mapped import WINDOW_BYTES, appending, gather, windows
 from paddle_gnn.progress import progress_bar
 from paddle_gnn.readers import cells
-from paddle_gnn.readers.classes import respelled, text_column
+from paddle_gnn.readers.classes import text_column
 from paddle_gnn.readers.fetching import feature_names, in_node_order
 from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.table import open_database
@@ -150,7 +150,7 @@ def _add_nodes(writer: StoreWriter, joined: Joined) -> None:
         if columns.labels:
             labels, classes = cells.labels_in(coded, table, columns)
         parts |= cells.split_in(coded, table, columns)
-        texts |= {table.names[n]: respelled(coded[n]) for n in columns.texts if n in coded}
+        texts |= {table.names[n]: coded[n] for n in columns.texts if n in coded}
         matrices += [(numbers, source.nodes)] * bool(columns.numbers)
     if joined.matrix is not None:
         matrices.append((joined.matrix, joined.matrix_nodes))
