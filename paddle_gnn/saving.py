@@ -15,10 +15,11 @@ import numpy as np
 
 from paddle_gnn import __version__
 from paddle_gnn.errors import InputError, notify
+from paddle_gnn.features.version1 import upgrade_network
 from paddle_gnn.files import PathLike, atomic_path, read_manifest
 
 KIND = "paddle_gnn model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "model.json"
 RESULTS = ("report.html", "metrics.json", "predictions.csv")
 _ARRAY_FILE = re.compile(r"arrays-[0-9a-f]{16}\.npz")
@@ -103,7 +104,14 @@ def read_state(folder: PathLike) -> dict[str, Any]:
     if _file_name(content) != name:
         raise InputError(f"{path / name} is missing, cut short or changed. Copy or save it again.")
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        return json.loads(
+        state = json.loads(
             json.dumps(manifest["model"]),
             object_hook=lambda node: arrays[node["$array"]] if set(node) == {"$array"} else node,
         )
+    return _from_version1(state) if manifest["version"] == 1 else state
+
+
+def _from_version1(state: dict[str, Any]) -> dict[str, Any]:
+    if "members" in state:
+        return state | {"members": [_from_version1(member) for member in state["members"]]}
+    return upgrade_network(state)
