@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import warnings
 import zlib
@@ -12,7 +13,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.limits import LONGEST_LINE
 from paddle_gnn.readers.names import file_role
+from paddle_gnn.readers.options import ReadOptions
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UTF8 = "utf-8-sig"
@@ -114,3 +117,21 @@ def find_encoding(path: Path, notes: list[str], first_bytes: int | None = None) 
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     with open_text(path, encoding or find_encoding(path, notes)) as text:
         return text.read()
+
+
+def read_lines(text: IO[str], origin: object) -> Iterator[str]:
+    """The lines with their ends. No more than the longest allowed is ever held."""
+    while line := text.readline(LONGEST_LINE + 1):
+        if len(line) > LONGEST_LINE:
+            raise InputError(
+                f"{origin} has a line of over {LONGEST_LINE:,} characters, which is the limit. "
+                "Give each row a line of its own."
+            )
+        yield line
+
+
+def read_json(path: Path, options: ReadOptions, notes: list[str]) -> Any:
+    try:
+        return json.loads(read_text(path, options.encoding, notes))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}.") from error

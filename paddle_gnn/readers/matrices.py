@@ -18,6 +18,8 @@ from paddle_gnn.readers import decoding, names
 from paddle_gnn.readers.options import ReadOptions
 
 ARRAY_FILES = (".npy", ".npz", ".mat", ".mtx")
+FEATURE_FILES = (*ARRAY_FILES, ".json", ".emb", ".vec", ".embeddings")
+PICKLE_FILES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle")
 TOO_LARGE = "Write it to disk first with `paddle-gnn convert`, which works in bounded memory."
 _WIDEST = 50_000_000
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
@@ -36,6 +38,13 @@ def _explaining(path: Path) -> Iterator[None]:
                 "is never loaded. Save numbers or text with numpy.save, not Python objects."
             ) from None
         raise InputError(f"{path} is damaged or is not what its name says: {error}") from error
+
+
+def pickle_error(path: Path) -> InputError:
+    return InputError(
+        f"{path} is a pickle, which could run any code and is never loaded. If you trust it, open "
+        "it in Python, and give its graph to pg.load or save its arrays with numpy.savez."
+    )
 
 
 def read_arrays(path: Path) -> dict[str, Any]:

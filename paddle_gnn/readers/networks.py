@@ -1,6 +1,7 @@
 """Graphs of other libraries: NetworkX, with its GraphML, GML and GEXF readers, and PGL."""
 
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from paddle_gnn.readers import decoding, names
 from paddle_gnn.readers.archives import read_archive
 from paddle_gnn.readers.options import ReadOptions
 
-NETWORK_FILES = (".graphml", ".gml", ".gexf")
+Columns = dict[str, list[Any]]
+
+NETWORK_FILES = (".graphml", ".gml", ".gexf", ".adjlist", ".net", ".paj", ".sif")
 
 
-def read_network_file(path: Path, options: ReadOptions) -> Any:
+def read_network_file(path: Path, options: ReadOptions, notes: list[str] | None = None) -> Any:
     import networkx as nx
 
     suffix = decoding.format_suffix(path)
@@ -43,11 +46,16 @@ def read_network_file(path: Path, options: ReadOptions) -> Any:
 
 
 def read_networkx(network: Any, features: Any, options: ReadOptions, name: str) -> Graph:
-    """Node attributes are read as the columns of a node table."""
     from paddle_gnn.readers.fetching import read_tables
 
+    nodes, edges, own = network_tables(network, options)
+    return read_tables(nodes, edges, features, own, name)
+
+
+def network_tables(network: Any, options: ReadOptions) -> tuple[Columns, Columns, ReadOptions]:
+    """A NetworkX graph as a node table and an edge table, with the options that read them."""
     if not len(network):
-        raise InputError(f"{name} has no nodes.")
+        raise InputError("The graph has no nodes.")
     numbered = all(isinstance(node, int | np.integer) for node in network)
     ids = {node: int(node) if numbered else str(node) for node in network}
     attributes = [attributes for _, attributes in network.nodes(data=True)]
@@ -66,11 +74,18 @@ def read_networkx(network: Any, features: Any, options: ReadOptions, name: str) 
     for position in names.matching(edge_keys, [names.plain(weight)])[:1]:
         key = edge_keys[position]
         edges[key] = [link[2].get(key, 1) for link in links]
-    own = replace(options, id=id_name, feature_rows=options.feature_rows or "table")
-    return read_tables(nodes, edges, features, own, name)
+    return nodes, edges, replace(options, id=id_name, feature_rows=options.feature_rows or "table")
 
 
 def read_pgl(graph: Any, options: ReadOptions) -> Graph:
+    return read_archive(library_arrays(graph) or {}, "pgl.Graph", options, "graph")
+
+
+def library_arrays(graph: Any) -> dict[str, Any] | None:
+    """The named arrays of a ``pgl.Graph`` or a PyG ``Data``; None for anything else."""
+    if "pgl" not in sys.modules or not isinstance(graph, sys.modules["pgl"].Graph):
+        return None
+
     def as_array(value: Any) -> np.ndarray:
         return np.array(value.numpy() if hasattr(value, "numpy") else value)
 
@@ -81,4 +96,4 @@ def read_pgl(graph: Any, options: ReadOptions) -> Graph:
         # PGL's own data sets call them words. Without any, this still counts the isolated nodes.
         empty = np.empty((int(graph.num_nodes), 0), np.float32)
         arrays["features"] = arrays.pop("words", empty)
-    return read_archive(arrays, "pgl.Graph", options, "graph")
+    return arrays
