@@ -102,6 +102,18 @@ def load(
     return graph
 
 
+def input_files(
+    data: Any = None, *, nodes: Any = None, edges: Any = None, features: Any = None
+) -> list[Path]:
+    """Every file that `load` may read for these arguments."""
+    files: list[Path] = []
+    for given in (data, nodes, edges, features):
+        for source in given if isinstance(given, list) else [given]:
+            if isinstance(source, str | os.PathLike) and Path(source).expanduser().exists():
+                files += folders.files_behind(Path(source).expanduser())
+    return files
+
+
 def _checked_path(source: Any) -> Any:
     if not isinstance(source, str | os.PathLike):
         return source

@@ -92,6 +92,20 @@ def find_files(folder: Path) -> Files:
     return Files(next(iter(about_nodes), None), edges[0], next(iter(features), None))
 
 
+def files_behind(path: Path) -> list[Path]:
+    """The files that are read where a user names this file or folder."""
+    if not path.is_dir():
+        return [file for file in (linqs_pair(path) or [path]) if isinstance(file, Path)]
+    try:
+        *named, whole = find_files(path)
+    except InputError:
+        named, whole = [], ()
+    found = [file for file in (*named, *whole) if file]
+    found += [*path.glob("ind.*"), *path.glob("raw/*"), *path.glob("split/*/*")]
+    found += [*path.glob("store.json"), *path.glob("*.npy")]
+    return found or [file for file in path.rglob("*") if file.is_file()]
+
+
 def linqs_pair(path: Path) -> Files | None:
     """``cora.content`` and ``cora.cites``, from either one."""
     pair = Files(path.with_suffix(".content"), path.with_suffix(".cites"))
