@@ -9,6 +9,8 @@ MOST_FEATURES = 20_000_000
 MOST_COLUMNS = 100_000
 LONGEST_LINE = 16_000_000
 DEEPEST_NESTING = 100
+# Of a compressed file that is held whole, once it unpacks to more than LONGEST_LINE.
+MOST_COMPRESSION = 100
 MOST_HOPS = 1000
 MOST_LAYERS = 1000
 
