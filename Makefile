@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: notebooks setup demo test lint
+.PHONY: notebooks setup demo test test-lowest lint
 
 setup: $(READY)
 
@@ -19,6 +20,13 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest -q
+
+# The tests at the lowest versions that setup.cfg allows: make test-lowest PYTHON=python3.10
+test-lowest:
+	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python scripts/lowest_versions.py > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt -e ".[dev]"
+	$(LOWEST)/bin/python -m pytest -q
 
 notebooks: $(READY)
 	$(BIN)/python scripts/run_notebooks.py
