@@ -6,6 +6,8 @@ Names are imported on first use, so that ``import paddle_gnn`` loads neither Pad
 from importlib import import_module
 from typing import Any
 
+from paddle_gnn.environment import prepare_libraries
+
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -26,6 +28,8 @@ _HOMES = {
     "accelerate": "nn.accelerate",
 }
 __all__ = list(_HOMES)
+
+prepare_libraries()
 
 
 def __getattr__(name: str) -> Any:

@@ -12,20 +12,27 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn.environment import default_variable, home_for_paddle
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 
-_had_thread_setting = "OMP_NUM_THREADS" in os.environ
+_INSTALL_PADDLE = "Run `pip install 'paddlepaddle>=3,<4'`, or install paddlepaddle-gpu 3."
 _root_handlers = list(logging.root.handlers)
 os.environ.setdefault("GLOG_minloglevel", "2")
 
-with warnings.catch_warnings():
+# Paddle would leave OMP_NUM_THREADS at 1, and children would inherit it.
+with warnings.catch_warnings(), home_for_paddle(), default_variable("OMP_NUM_THREADS", "1"):
     warnings.simplefilter("ignore")  # it warns of a missing ccache, which only extensions need
-    import paddle
+    try:
+        import paddle
+    except ModuleNotFoundError as error:
+        raise InputError(f"Paddle cannot be imported: {error}. {_INSTALL_PADDLE}") from error
+
+# A build from source calls itself 0.0.0.
+if paddle.__version__.startswith(("1.", "2.")):
+    raise InputError(f"This needs Paddle 3, and {paddle.__version__} is here. {_INSTALL_PADDLE}")
 
 paddle.disable_signal_handler()
 logging.root.handlers[:] = _root_handlers
-if not _had_thread_setting:
-    os.environ.pop("OMP_NUM_THREADS", None)  # Paddle sets it to 1, and children would inherit it
 
 Tensor = Any
 _CPU = paddle.CPUPlace()

@@ -1,29 +1,46 @@
 """How much memory there is, and refusing work that needs more."""
 
+import errno
 import re
+import sys
 from pathlib import Path
 
 import psutil
 
+from paddle_gnn import cgroups
+from paddle_gnn.environment import address_limits
 from paddle_gnn.errors import InputError
 
-_CGROUP_FILES = (
-    ("memory.max", "memory.stat", "anon"),
-    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
-)
+# What loading Numba takes of each address limit. Any job that is worth a check goes on to load it.
+_NUMBA = {"vms": 400_000_000, "data": 150_000_000}
 
 
-def available_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """Bytes that this process can still take, within its container's limit."""
-    available = psutil.virtual_memory().available
-    for limit_file, statistics_file, held in _CGROUP_FILES:
-        try:
-            limit = int((cgroup / limit_file).read_text())
-            statistics = dict(map(str.split, (cgroup / statistics_file).read_text().splitlines()))
-            available = min(available, limit - int(statistics[held]))
-        except (OSError, ValueError, KeyError):  # no such cgroup, or a limit of "max"
-            continue
-    return available
+def available_memory(cgroup: Path = cgroups.ROOT) -> int:
+    """Bytes that this process can still take, within its control groups and its `ulimit`."""
+    left = [psutil.virtual_memory().available, *cgroups.memory_left(cgroup)]
+    for kind, limit in address_limits().items():
+        reserved = 0 if "numba" in sys.modules else _NUMBA[kind]
+        left.append(limit - getattr(psutil.Process().memory_info(), kind) - reserved)
+    return max(min(left), 0)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Under `ulimit`, it also shows as a library that does not load or a thread that cannot run."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    signs = ("failed to map segment", "cannot allocate memory", "start new thread", "bad_alloc")
+    if any(sign in str(error).lower() for sign in signs):
+        return bool(address_limits())
+    return error.__context__ is not None and is_out_of_memory(error.__context__)
+
+
+def out_of_memory_advice() -> str:
+    limit = min(address_limits().values(), default=None)
+    remedy = f"Raise `ulimit` from {format_size(limit)}" if limit else "Free some"
+    return (
+        f"Memory ran out. {remedy}. For a large graph, write a store with `paddle-gnn convert` "
+        "and train SGC on that."
+    )
 
 
 def parse_size(size: str | int) -> int:

@@ -11,22 +11,35 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from paddle_gnn import cgroups
+from paddle_gnn.environment import address_limits
+from paddle_gnn.errors import InputError
+
 Result = TypeVar("Result")
 
 # Waking a thread takes some 50 microseconds, about this many float operations.
 _WORTH_A_THREAD = 1_500_000
+_MOST_THREADS = 1024
+# Under `ulimit -v`, each thread's stacks and buffers count in full, in BLAS and DuckDB too.
+_ADDRESSES_PER_THREAD = 750_000_000
 
 
 def thread_count() -> int:
     """``PADDLE_GNN_THREADS``, or else every core that this process may use."""
-    return max(int(os.environ.get("PADDLE_GNN_THREADS", 0)), 0) or _usable_cores()
+    given = os.environ.get("PADDLE_GNN_THREADS", "").strip() or "0"
+    if not given.isdecimal() or int(given) > _MOST_THREADS:
+        raise InputError(
+            f"PADDLE_GNN_THREADS is {given!r}. Set it to a whole number from 1 to "
+            f"{_MOST_THREADS}, or unset it to use every core."
+        )
+    return int(given) or _usable_cores()
 
 
 @cache
 def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    affordable = (limit // _ADDRESSES_PER_THREAD for limit in address_limits().values())
+    return max(min([cores or 1, *cgroups.cpu_quotas(), *affordable]), 1)
 
 
 @cache

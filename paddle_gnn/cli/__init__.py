@@ -5,11 +5,15 @@ packages inside ``run``, so that ``--help`` answers at once.
 """
 
 import argparse
+import io
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from paddle_gnn import __version__
+from paddle_gnn.cli.interrupts import run_interruptibly
 from paddle_gnn.errors import InputError
 
 COMMANDS = {
@@ -41,7 +45,30 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    # Under a notebook's `%run`, or in a caller's own program, the process is not ours to change.
+    is_program = argv is None and sys.orig_argv[1 - len(sys.argv) :] == sys.argv[1:]
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    if is_program and sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        _restart_in_utf8()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        run_interruptibly(lambda: _run(words))
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        return 141
+    except Exception as error:
+        print(f"error: {_message(error)}", file=sys.stderr)
+        return 2
+    finally:
+        if is_program:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # only Python's own exit is left
+    return 0
+
+
+def _run(argv: list[str]) -> None:
     parser = build_parser(argv[0])
     args, rest = parser.parse_known_args(argv)
     # Before Python 3.12, argparse misses DATA where an option stands between it and MODEL_DIR.
@@ -50,14 +77,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     if rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.argv = argv
-    try:
-        args.run(args)
-    except BrokenPipeError:
-        return 141
-    except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
-    return 0
+    from paddle_gnn.threads import thread_count
+
+    thread_count()  # a bad setting shows now, and not only once a job is large enough for threads
+    args.run(args)
+
+
+def _restart_in_utf8() -> None:
+    """Under an ASCII locale, Python can spell neither other paths nor other arguments."""
+    os.environ.setdefault("PYTHONIOENCODING", "ascii")
+    os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def _message(error: Exception) -> str:
+    """What to tell the user. An error that is not theirs to mend is raised again."""
+    from paddle_gnn.memory import is_out_of_memory, out_of_memory_advice
+
+    if not isinstance(error, InputError) and is_out_of_memory(error):
+        return out_of_memory_advice()
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    raise error

@@ -7,6 +7,7 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from paddle_gnn.environment import user_cache, writable_cache
 from paddle_gnn.errors import InputError, notify
 from paddle_gnn.files import atomic_path
 from paddle_gnn.graph import Graph
@@ -27,8 +28,10 @@ _LARGEST_FILE = 1 << 20
 
 def cache_folder() -> Path:
     """``PADDLE_GNN_CACHE``, or else ``paddle_gnn`` in the user's cache."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.environ.get("PADDLE_GNN_CACHE") or user_cache / "paddle_gnn").expanduser()
+    if given := os.environ.get("PADDLE_GNN_CACHE"):
+        return Path(given).expanduser()
+    usual = user_cache() / "paddle_gnn"
+    return usual if os.path.isdir(usual / "cora-public") else writable_cache("paddle_gnn")
 
 
 def load_public_cora() -> Graph:
