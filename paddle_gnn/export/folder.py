@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from paddle_gnn import __version__
 from paddle_gnn.backend import on_device, paddle
+from paddle_gnn.environment import home_for_paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.export.features import coded_columns
 from paddle_gnn.export.program import Program
@@ -36,7 +37,7 @@ def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
         program = Program(model)
         program.eval()
         static = paddle.jit.to_static(program, [program.input_specs()], full_graph=True)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), home_for_paddle():
             warnings.simplefilter("ignore")  # Paddle warns of its own calls while it traces
             paddle.jit.save(static, str(Path(scratch, "inference")))
         manifest = _manifest(program)

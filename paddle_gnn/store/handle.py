@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn.environment import writable_cache
 from paddle_gnn.graph import Graph
 from paddle_gnn.mapped import Paged, release
 from paddle_gnn.store.budget import require_spare, spare_memory
@@ -63,8 +64,7 @@ class Store:
             return self.scratch / "paddle_gnn-blocks"
         if os.access(self.folder, os.W_OK):
             return self.folder / "cache"
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return home / "paddle_gnn" / "blocks"
+        return writable_cache("paddle_gnn/blocks")
 
 
 def works_in_blocks(graph: Graph, needed: int) -> bool:
