@@ -1,5 +1,7 @@
 import os
 import shutil
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -7,18 +9,19 @@ import pytest
 import paddle_gnn as pg
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.propagation import blocks
+from paddle_gnn.propagation import blocks, cluster
 from paddle_gnn.store.generating import generate
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 
 
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        distributed.LocalCluster(n_workers=2, **options) as local,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -70,3 +73,62 @@ def test_a_worker_that_is_killed_changes_nothing(client, store):
     found = pg.propagate(pg.load(store, scheduler=client), hops=3)
     assert victim not in client.nthreads()
     np.testing.assert_allclose(found, pg.propagate(pg.load(store), hops=3), atol=1e-5)
+
+
+@pytest.fixture
+def fragile(monkeypatch):
+    """A cluster whose worker is a thread of this process."""
+    monkeypatch.setattr(cluster, "_WAIT_SECONDS", 2)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.05)
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        distributed.LocalCluster(n_workers=1, processes=False, **options) as local,
+    ):
+        yield local
+
+
+def lose_the_worker(local):
+    local.sync(local.workers[0].close, executor_wait=False)
+
+
+def kill_the_worker(local):
+    local.scheduler.allowed_failures = 0
+    local.sync(local.scheduler.remove_worker, local.workers[0].address, stimulus_id="killed")
+
+
+def lose_the_scheduler(local):
+    local.sync(local.scheduler.close)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [
+        (lose_the_worker, 2, "error: The Dask scheduler has had no workers"),
+        (kill_the_worker, 2, "error: Every Dask worker that took one of the tasks died"),
+        (lose_the_scheduler, 2, "error: The Dask cluster has stopped answering"),
+        (lambda _: os.kill(os.getpid(), signal.SIGINT), 130, "interrupted"),
+    ],
+)
+def test_a_fault_is_one_message_and_the_run_resumes(
+    fault, status, message, fragile, store, monkeypatch, capsys
+):
+    compute, ended = blocks.Hop._compute, threading.Event()
+
+    def failing(hop, block, panel):
+        if block == 3:
+            threading.Thread(target=fault, args=[fragile]).start()
+            ended.wait(60)
+            raise RuntimeError("this worker is gone")
+        compute(hop, block, panel)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    with monkeypatch.context() as patch:
+        patch.setattr(blocks.Hop, "_compute", failing)
+        found = main(["train", str(store), "--scheduler", fragile.scheduler_address])
+    ended.set()
+    signal.signal(signal.SIGINT, before)
+    assert found == status
+    assert capsys.readouterr().err.splitlines()[-1].startswith(message)
+    assert main(["train", str(store), "--memory", "100G"]) == 0
+    assert "going on from finished blocks" in capsys.readouterr().err

@@ -1,20 +1,30 @@
 """Where the hops of `blocks` run: in this process, or on Dask workers that share storage."""
 
+import asyncio
+import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from paddle_gnn import __version__, buffers
+from paddle_gnn.environment import default_variable
 from paddle_gnn.errors import InputError, import_optional
 from paddle_gnn.propagation.blocks import Hop, Tick, padded
 from paddle_gnn.threads import serial_blas
 
+# How long a cluster may be silent, or without workers: Dask may be restarting them.
 _WAIT_SECONDS = 30
+_POLL_SECONDS = 0.5
+_CLOSING_SECONDS = 5
+_NO_ANSWER = (TimeoutError, asyncio.TimeoutError, CancelledError)
+_RESUME = "Then run the same command again: it goes on from the finished blocks."
 # Dask pauses a worker at 80% of its limit.
 _SHARE_OF_LIMIT = 0.75
 
@@ -52,12 +62,12 @@ class Cluster:
 
     def __init__(self, client: Any, folder: Path, budget: int | None, spare: SpareMemory) -> None:
         self.client = client
+        self._answers = True
+        reports: dict[str, tuple[str, bool, int]] = {}
         try:
-            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
-        except TimeoutError:
-            raise InputError("The scheduler has no workers. Start some: `dask worker`.") from None
-        try:
-            reports = client.run(_report, folder, budget, spare)
+            while not reports:
+                self._require_workers()
+                reports = self._ask("run", _report, folder, budget, spare)
         except ModuleNotFoundError as error:
             raise InputError(f"A worker lacks {error.name}. Install it there.") from error
         for worker, (version, sees_folder, _) in reports.items():
@@ -72,23 +82,69 @@ class Cluster:
         self.spare = min(report[2] for report in reports.values())
 
     def run(self, jobs: Sequence[tuple[Hop, list[int]]], tick: Tick) -> None:
-        from distributed import as_completed
-
         shares = {}
         try:
             for hop, blocks in jobs:
                 parts = min(-(-self.workers // len(jobs)), len(blocks))
                 for part in range(parts):
-                    task = self.client.submit(_Task(hop, blocks[part::parts]), pure=False)
+                    task = self._call("submit", _Task(hop, blocks[part::parts]), pure=False)
                     shares[task] = (len(hop.bounds) - 1 + len(blocks)) / parts
-            for task in as_completed(shares, loop=self.client.loop):
-                task.result()
-                tick(round(shares[task]))
+            for task, share in shares.items():
+                self._finish(task)
+                tick(round(share))
         finally:
-            self.client.cancel(list(shares))
+            for task in shares:
+                task.release()  # unlike `cancel`, it does not wait for the scheduler
 
     def free(self) -> None:
-        self.client.run(_free, on_error="ignore")
+        if self._answers:
+            with suppress(InputError):
+                self._ask("run", _free, on_error="ignore")
+
+    def _finish(self, task: Any) -> None:
+        """Wait for ``task`` only while there is a cluster to run it."""
+        from distributed import KilledWorker
+
+        while task.status != "finished":
+            try:
+                if task.cancelled():
+                    raise self._lost()
+                error = task.exception(timeout=_POLL_SECONDS)
+            except _NO_ANSWER:
+                self._require_workers()
+                continue
+            if isinstance(error, KilledWorker):
+                raise InputError(
+                    "Every Dask worker that took one of the tasks died, perhaps for want of "
+                    f"memory. See their logs, and give them more or lower --memory. {_RESUME}"
+                ) from error
+            if error is not None:
+                raise error
+
+    def _require_workers(self) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not self._ask("nthreads"):
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"The Dask scheduler has had no workers for {_WAIT_SECONDS} seconds. Start "
+                    f"some with `dask worker`. {_RESUME}"
+                )
+            time.sleep(_POLL_SECONDS)
+
+    def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
+        return self._call(method, *arguments, callback_timeout=_WAIT_SECONDS, **options)
+
+    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        try:
+            return getattr(self.client, method)(*arguments, **options)
+        except Exception as error:  # a client that has lost its scheduler raises all sorts
+            if self.client.status == "running" and not isinstance(error, (OSError, *_NO_ANSWER)):
+                raise
+            raise self._lost() from error
+
+    def _lost(self) -> InputError:
+        self._answers = False
+        return InputError(f"The Dask cluster has stopped answering. Start it again. {_RESUME}")
 
 
 @contextmanager
@@ -98,14 +154,7 @@ def open_runner(
     """``scheduler`` is None, an address or a ``Client``; ``budget`` holds for each process."""
     with ExitStack() as stack:
         if isinstance(scheduler, str):
-            dask = import_optional("distributed", "Run `pip install 'paddle_gnn[cluster]'`.")
-            try:
-                scheduler = stack.enter_context(dask.Client(scheduler, set_as_default=False))
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"No Dask scheduler answers at {scheduler}: {error}. Give the address that "
-                    "`dask scheduler` printed."
-                ) from error
+            scheduler = stack.enter_context(_connected(scheduler))
         runner: OneMachine | Cluster = (
             OneMachine(spare(budget))
             if scheduler is None
@@ -113,6 +162,28 @@ def open_runner(
         )
         stack.callback(runner.free)
         yield runner
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    dask = import_optional("distributed", "Run `pip install 'paddle_gnn[cluster]'`.")
+    with ExitStack() as stack:
+        # Dask logs a traceback for each fault that we put in one message.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
+        try:
+            client = dask.Client(address, set_as_default=False, timeout=_WAIT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address}: {error}. Give the address that "
+                "`dask scheduler` printed."
+            ) from error
+        try:
+            yield client
+        finally:
+            with suppress(OSError, *_NO_ANSWER):
+                client.close(timeout=_CLOSING_SECONDS)
 
 
 # What follows runs on the workers. Each holds one panel, on which all its threads work.
@@ -127,21 +198,10 @@ class _Task:
     def __call__(self) -> None:
         from distributed import get_worker
 
-        with _one_panel, serial_blas(), _threads(get_worker().state.nthreads):
+        threads = default_variable("PADDLE_GNN_THREADS", str(get_worker().state.nthreads))
+        with _one_panel, serial_blas(), threads:
             if blocks := sorted({*self.blocks} & {*self.hop.missing()}):
                 _worker.run_blocks(self.hop, blocks, lambda _: None)
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    name = "PADDLE_GNN_THREADS"
-    was_set = name in os.environ
-    os.environ.setdefault(name, str(count))
-    try:
-        yield
-    finally:
-        if not was_set:
-            del os.environ[name]
 
 
 def _report(
