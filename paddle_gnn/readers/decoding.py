@@ -13,17 +13,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.limits import LONGEST_LINE
+from paddle_gnn.limits import DEEPEST_NESTING, LONGEST_LINE, MOST_COMPRESSION
 from paddle_gnn.readers.names import file_role
 from paddle_gnn.readers.options import ReadOptions
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UTF8 = "utf-8-sig"
-_USUAL = ("gb18030", "cp1252", "utf-16", "utf-16-le", "utf-32")
-_OTHERS = ("big5", "cp932", "cp949", "euc-jp", "cp1251", "cp1250", "mac-roman")
-_CONFIDENT = 0.15
-_LEAD = 2.0
-_EVIDENCE_BYTES = 100_000
+_USUAL = ("utf-8", UTF8, "utf-16", "gb18030", "cp1252")
+# Little, so that UTF-8 with damage further down is still taken for UTF-8, and then refused.
+_SAMPLE_BYTES = 2000
 
 
 def format_suffix(path: Path) -> str:
@@ -36,7 +34,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
             yield stream
-    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's, and not gzip's or bz2's
+            raise
         raise InputError(f"{path} is damaged or cut short: {error}. Copy it again.") from error
 
 
@@ -76,47 +76,84 @@ def open_workbook(path: Path) -> Iterator[dict[str, Any]]:
         raise InputError(f"{path} is not a workbook that can be opened: {error}.") from error
 
 
+def _sample(path: Path, first_bytes: int | None) -> bytes:
+    """The first lines that are not plain ASCII, which reads the same in every encoding."""
+    sample = b""
+    with open_bytes(path) as stream:
+        while block := stream.read(1 << 16) + stream.readline(LONGEST_LINE):
+            for line in () if _is_plain(block) else block.splitlines(keepends=True):
+                sample += b"" if _is_plain(line) else line
+                if len(sample) > _SAMPLE_BYTES:
+                    return sample
+            if len(block) > LONGEST_LINE or (first_bytes and stream.tell() > first_bytes):
+                break
+    return sample
+
+
+def _is_plain(data: bytes) -> bool:
+    return data.isascii() and b"\0" not in data
+
+
 def find_encoding(path: Path, notes: list[str], first_bytes: int | None = None) -> str:
     """The encoding of the file, or of its beginning. A guess is noted, with a line as it reads."""
-    evidence = bytearray()
-    with open_bytes(path) as stream:
-        while len(evidence) < _EVIDENCE_BYTES and (lines := stream.readlines(1 << 16)):
-            evidence += b"".join(line for line in lines if not line.isascii())
-            if first_bytes and stream.tell() > first_bytes:
-                break
-    # Other encodings form valid UTF-8 only by accident, so this also claims damaged UTF-8.
-    as_utf8 = evidence.decode("utf-8", "replace")
-    invalid = as_utf8.count("\ufffd")
-    if invalid * 2 <= sum(not letter.isascii() for letter in as_utf8) - invalid:
+    if not (sample := _sample(path, first_bytes)):
         return UTF8
-
     import chardet
 
-    best, usual = (
-        chardet.detect(
-            evidence, include_encodings=among, prefer_superset=True, no_match_encoding=None
-        )
-        for among in (_USUAL + _OTHERS, _USUAL)
+    found = chardet.detect_all(
+        sample, max_bytes=len(sample), prefer_superset=True, compat_names=False
     )
-    if best["encoding"] is None:
-        raise InputError(f"{path} is not text, and its name does not end as a known format's does.")
-    # A few words fit many encodings, so another one needs a clear lead, and then good evidence.
-    if usual["encoding"] and _LEAD * usual["confidence"] >= best["confidence"]:
-        best = usual
-    elif best["confidence"] < _CONFIDENT:
+    fitting = [guess["encoding"] for guess in found]
+    encoding = next((name for name in fitting if name in _USUAL or len(fitting) == 1), None)
+    if encoding is None:
         raise InputError(
-            f"{path} is not UTF-8, and it may be {best['encoding']}. Name its encoding with "
-            "--encoding, such as --encoding gbk, or save it as UTF-8."
+            f"Cannot tell how {path} is encoded. If it is text, name its encoding with "
+            "--encoding, such as --encoding big5, or save it as UTF-8."
         )
-    encoding = str(best["encoding"])
-    example = evidence[:200].decode(encoding, "ignore").splitlines()[0][:40]
+    if encoding.startswith("utf-8"):
+        return UTF8
+    example = sample[:200].decode(encoding, "ignore").partition("\n")[0].strip()[:40]
     notes.append(f"{path.name}: read as {encoding}, as in {example!r} (--encoding names another)")
     return encoding
 
 
+def most_unpacked(path: Path) -> int:
+    """The bytes that a file may unpack to, if it is to be held whole."""
+    return max(LONGEST_LINE, MOST_COMPRESSION * path.stat().st_size)
+
+
+def require_modest(path: Path) -> None:
+    """Refuse a small compressed file that unpacks to a huge one, without holding any of it."""
+    if path.suffix.lower() in OPENERS:
+        with open_bytes(path) as stream:
+            stream.seek(most_unpacked(path))
+            if stream.read(1):
+                raise InputError(
+                    f"{path} unpacks to over {MOST_COMPRESSION} times its size, which is the "
+                    "limit. If that is right, unpack it first."
+                )
+
+
+@contextmanager
+def parsing(path: Path, form: str) -> Iterator[None]:
+    """Whatever a parser raises over a damaged file becomes an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{path} is nested past the limit of {DEEPEST_NESTING} levels.") from None
+    except MemoryError:
+        raise InputError(f"{path} holds, or claims to hold, more than fits in memory.") from None
+    except Exception as error:
+        reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{path} cannot be read as {form}: {reason[:300].rstrip('.')}.") from error
+
+
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
+    require_modest(path)
     with open_text(path, encoding or find_encoding(path, notes)) as text:
-        return text.read()
+        return text.read().removeprefix("\ufeff")
 
 
 def read_lines(text: IO[str], origin: object) -> Iterator[str]:
@@ -130,8 +167,21 @@ def read_lines(text: IO[str], origin: object) -> Iterator[str]:
         yield line
 
 
+def filled_lines(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[str]:
+    """The stripped lines of a file that will be held whole, without the empty ones."""
+    require_modest(path)
+    with open_text(path, options.encoding or find_encoding(path, notes)) as text:
+        yield from filter(None, (line.lstrip("\ufeff").strip() for line in read_lines(text, path)))
+
+
 def read_json(path: Path, options: ReadOptions, notes: list[str]) -> Any:
-    try:
-        return json.loads(read_text(path, options.encoding, notes))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON: {error}.") from error
+    def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        by_key = dict(pairs)
+        for key, value in pairs if len(by_key) < len(pairs) else ():
+            if value != by_key[key]:
+                raise InputError(f"{path} has {key!r} twice, with different values. Keep one.")
+        return by_key
+
+    with parsing(path, "JSON"):
+        text = read_text(path, options.encoding, notes)
+        return json.loads(text, object_pairs_hook=without_conflicts)

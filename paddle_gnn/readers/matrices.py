@@ -1,11 +1,7 @@
-"""Arrays from .npy, .npz, .mat, Matrix Market and JSON files. No pickle is ever loaded."""
+"""Arrays from .npy, .npz, .mat, Matrix Market and word2vec files. No pickle is ever loaded."""
 
-import itertools
-import json
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,37 +9,24 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.limits import MOST_FEATURES, require_mentioned, require_within
 from paddle_gnn.memory import require_memory
 from paddle_gnn.readers import decoding, names
+from paddle_gnn.readers.json_files import read_json_features
 from paddle_gnn.readers.options import ReadOptions
 
 ARRAY_FILES = (".npy", ".npz", ".mat", ".mtx")
-FEATURE_FILES = (*ARRAY_FILES, ".json", ".emb", ".vec", ".embeddings")
+_VECTOR_FILES = (".emb", ".vec", ".embeddings")
+FEATURE_FILES = (*ARRAY_FILES, *_VECTOR_FILES, ".json")
 PICKLE_FILES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle")
 TOO_LARGE = "Write it to disk first with `paddle-gnn convert`, which works in bounded memory."
-_WIDEST = 50_000_000
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, TypeError, IndexError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        if "pickle" in str(error) or "Python objects" in str(error):
-            raise InputError(
-                f"{path} is not plain arrays. It may hold a pickle, which could run any code and "
-                "is never loaded. Save numbers or text with numpy.save, not Python objects."
-            ) from None
-        raise InputError(f"{path} is damaged or is not what its name says: {error}") from error
 
 
 def pickle_error(path: Path) -> InputError:
     return InputError(
-        f"{path} is a pickle, which could run any code and is never loaded. If you trust it, open "
-        "it in Python, and give its graph to pg.load or save its arrays with numpy.savez."
+        f"{path} may hold a pickle, which could run any code and is never loaded. If you trust "
+        "it, open it in Python, and give its graph to pg.load or its arrays to numpy.savez."
     )
 
 
@@ -53,20 +36,58 @@ def read_arrays(path: Path) -> dict[str, Any]:
     A pickled one is None. A .npy file is mapped, not read.
     """
     suffix = decoding.format_suffix(path)
-    with _explaining(path):
-        if suffix == ".npy":
-            return {path.stem: np.load(path, mmap_mode="r")}
-        if suffix == ".npz":
-            return _read_npz(path)
-        from scipy import io
-
-        if suffix == ".mtx":
-            return {path.stem: io.mmread(path)}
+    if suffix in PICKLE_FILES:
+        raise pickle_error(path)
+    read = {".npy": _read_npy, ".npz": _read_npz, ".mtx": _read_mtx, ".mat": _read_mat}[suffix]
+    with decoding.parsing(path, f"{suffix} (it is damaged, or not what its name says)"):
         try:
-            stored = io.loadmat(path, appendmat=False)
-        except (NotImplementedError, io.matlab.MatReadError, OSError) as error:
-            raise InputError(f"{path} cannot be read ({error}). Save it with -v7.") from error
-        return {name: array for name, array in stored.items() if not name.startswith("__")}
+            return {name: _checked(array, path) for name, array in read(path).items()}
+        except ValueError as error:
+            if not isinstance(error, InputError) and _is_about_pickle(error):
+                raise pickle_error(path) from None
+            raise
+
+
+def _is_about_pickle(error: ValueError) -> bool:
+    return "pickle" in str(error) or "Python objects" in str(error)
+
+
+def _checked(array: Any, path: Path) -> Any:
+    """The array, if its shape is borne out, with the repeated entries of a sparse one added up."""
+    if not sp.issparse(array):
+        if isinstance(array, np.ndarray) and not array.nbytes:
+            require_mentioned(max(array.shape, default=0), 0, path)
+        return array
+    rows, columns = array.shape
+    if columns != rows:
+        require_within(columns, MOST_FEATURES, "columns", path)
+    if hasattr(array, "check_format"):
+        array.check_format()  # SciPy's kernels trust the indices
+    require_mentioned(rows, 2 * array.nnz, path)
+    array = array.tocsr()
+    array.sum_duplicates()
+    return array
+
+
+def _read_npy(path: Path) -> dict[str, Any]:
+    array = np.load(path, mmap_mode="r")
+    return {path.stem: array} if isinstance(array, np.ndarray) else _read_npz(path)
+
+
+def _read_mtx(path: Path) -> dict[str, Any]:
+    from scipy import io
+
+    return {path.stem: io.mmread(path)}
+
+
+def _read_mat(path: Path) -> dict[str, Any]:
+    from scipy import io
+
+    try:
+        stored = io.loadmat(path, appendmat=False)
+    except NotImplementedError as error:
+        raise InputError(f"{path} is in MATLAB's format 7.3. Save it with -v7.") from error
+    return {name: array for name, array in stored.items() if not name.startswith("__")}
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
@@ -76,26 +97,20 @@ def _read_npz(path: Path) -> dict[str, Any]:
         size = sum(member.file_size for member in archive.zip.infolist())
         require_memory(2 * size, f"Reading {path.name}", "Save its arrays as .npy files.")
         if "format" in archive and "data" in archive:
-            return {path.stem: _checked(sp.load_npz(path))}
+            return {path.stem: sp.load_npz(path)}
         for name in archive:
             try:
                 arrays[name] = archive[name]
             except ValueError as error:
-                if "pickle" not in str(error):
+                if not _is_about_pickle(error):
                     raise
                 arrays[name] = None
     for prefix in [name.removesuffix("indptr") for name in arrays if name.endswith("indptr")]:
         if all(prefix + part in arrays for part in _CSR_PARTS):
             data, indices, indptr, shape = (arrays.pop(prefix + part) for part in _CSR_PARTS)
             matrix = sp.csr_array((data, indices, indptr), shape=tuple(shape))
-            arrays[prefix.rstrip("_.") or path.stem] = _checked(matrix)
+            arrays[prefix.rstrip("_.") or path.stem] = matrix
     return arrays
-
-
-def _checked(matrix: Any) -> Any:
-    if hasattr(matrix, "check_format"):
-        matrix.check_format()  # SciPy's kernels trust the indices
-    return matrix
 
 
 def require_plain(arrays: Mapping[str, Any], name: str, origin: object) -> Any:
@@ -126,15 +141,23 @@ def read_features(
 ) -> tuple[Any, list[str] | None]:
     """A matrix and any ids of its rows; or None twice, where ``source`` is a table or nothing."""
     ids = None
-    if is_json(source):
-        matrix, ids = _read_json(source, options, notes)
-    elif isinstance(source, Path) and decoding.format_suffix(source) in ARRAY_FILES:
+    suffix = decoding.format_suffix(source) if isinstance(source, Path) else None
+    if suffix == ".json":
+        matrix, ids = read_json_features(source, options, notes)
+    elif suffix in _VECTOR_FILES:
+        matrix, ids = _read_vectors(source, options, notes)
+    elif suffix in ARRAY_FILES + PICKLE_FILES:
         matrix = read_matrix(source, names.FEATURE_ARRAYS)
     elif isinstance(source, np.ndarray | list) or sp.issparse(source):
         matrix = source
     else:
         return None, None
-    matrix = sp.csr_array(matrix) if sp.issparse(matrix) else np.asarray(matrix)
+    try:
+        matrix = sp.csr_array(matrix) if sp.issparse(matrix) else np.asarray(matrix)
+    except ValueError:
+        raise InputError(
+            "The rows of the features differ in length. Give each F numbers."
+        ) from None
     if matrix.ndim not in (1, 2) or matrix.dtype.kind not in "biuf":
         raise InputError(
             f"Features are numbers of shape [N, F], not {matrix.dtype} of shape {matrix.shape}."
@@ -142,54 +165,26 @@ def read_features(
     return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix, ids
 
 
-def _read_json(path: Path, options: ReadOptions, notes: list[str]) -> tuple[Any, list[str] | None]:
-    """For each node, the numbers of the features that it has; or all its values."""
-    form = 'It should look like {"id": [3, 17], ...}, with a list of numbers for each node.'
-
-    def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        by_id = dict(pairs)
-        for node, row in pairs if len(by_id) < len(pairs) else ():
-            if row != by_id[node]:
-                raise InputError(f"{path} has the id {node!r} twice, with different features.")
-        return by_id
-
-    try:
-        text = decoding.read_text(path, options.encoding, notes)
-        stored = json.loads(text, object_pairs_hook=without_conflicts)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path} is not JSON: {error}. {form}") from error
-    ids = list(stored) if isinstance(stored, dict) else None
-    rows = [row or [] for row in stored.values()] if ids else stored
-    if not rows or not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
-        raise InputError(f"{path} does not hold features. {form}")
-    lengths = np.array([len(row) for row in rows])
-    try:
-        values = np.array(list(itertools.chain.from_iterable(rows)), np.float64).reshape(
-            lengths.sum()
+def _read_vectors(path: Path, options: ReadOptions, notes: list[str]) -> tuple[Any, list[str]]:
+    """word2vec's text: a line ``N D``, and then for each node its id and D numbers."""
+    vectors: dict[str, np.ndarray] = {}
+    with decoding.parsing(path, "word2vec's text, with a first line 'N D'"):
+        rows = (
+            re.findall(r"[^ \t]+", line) for line in decoding.filled_lines(path, options, notes)
         )
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path}: {error}. {form}") from error
-    is_index = (values >= 0) & (values == np.floor(values)) & (values < _WIDEST)
-    if lengths.min() == lengths.max() > 0:
-        dense = values.reshape(len(rows), -1)
-        repeating = (np.diff(np.sort(dense), axis=1) == 0).any(axis=1)
-        if not is_index.all() or repeating.mean() > 0.25:
-            notes.append(
-                f"{path.name}: each list is taken as the values of {lengths[0]:,} features"
+        count, width = map(int, next(rows, []))
+        require_within(width, MOST_FEATURES, "features", path)
+        for id, *values in rows:
+            if len(values) != width or id in vectors:
+                fault = "twice" if id in vectors else f"with {len(values):,} numbers"
+                raise InputError(
+                    f"{path} has {id[:60]!r} {fault}. Give each id one line, with the {width:,} "
+                    "numbers that the first line announces."
+                )
+            vectors[id] = np.array(values, np.float64)
+        if len(vectors) != count:
+            raise InputError(
+                f"{path} announces {count:,} vectors but has {len(vectors):,}. Copy it again."
             )
-            return dense, ids
-    if not is_index.all():
-        row = int(np.searchsorted(lengths.cumsum(), is_index.argmin(), "right"))
-        raise InputError(
-            f"{path}: node {ids[row] if ids else row!r} has {values[is_index.argmin()]:g}. Lists "
-            f"of different lengths hold feature numbers: whole, from 0 to {_WIDEST:,}."
-        )
-    indptr = np.concatenate([[0], lengths.cumsum()])
-    shape = (len(rows), int(values.max(initial=-1)) + 1)
-    matrix = sp.csr_array(
-        (np.ones(len(values), np.float32), values.astype(np.int32), indptr), shape
-    )
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    notes.append(f"{path.name}: each list is taken as the numbers of the features that a node has")
-    return matrix, ids
+        vectors.pop("</s>", None)  # word2vec's own word for the end of a walk
+        return np.stack(list(vectors.values())), list(vectors)
