@@ -17,7 +17,7 @@ LAYERS = [
     "features propagation smoothing calibration losses footprint",
     "graph adjacency adjacency_kernels labels splits metrics",
     "__init__ errors files mapped memory buffers threads progress display "
-    "limits spelling precision environment cgroups",
+    "limits spelling precision tags environment cgroups",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 # `model.explain` and `model.export` hand over to the layer above when they are called.
