@@ -100,7 +100,28 @@ def _weight(share: float) -> str:
 def headline_figures(evaluation: Mapping[str, Any]) -> dict[str, str]:
     names = {"accuracy": "micro F1" if "micro_f1" in evaluation else "accuracy", **FIGURES}
     known = (key for key in names if evaluation.get(key) is not None)
-    return {names[key]: percent(evaluation[key]) for key in known}
+    figures = {names[key]: percent(evaluation[key]) for key in known}
+    if rare := evaluation.get("rare_class"):
+        leading = {"average precision": rare["average_precision"], "by chance": rare["baseline"]}
+        return {name: percent(share) for name, share in leading.items()} | figures
+    return figures
+
+
+def rare_class_finding(evaluation: Mapping[str, Any]) -> str:
+    if not (rare := evaluation.get("rare_class")):
+        return ""
+    alarms = rare["false_alarms"]
+    return (
+        f"The model finds {rare['found'] or 'none'} of the {rare['support']:,} nodes of the rare "
+        f"class {rare['class']}{f', with {alarms:,} false alarm(s)' * bool(alarms)}."
+    ) + " --class-weight balanced may find some." * (not rare["found"] and not alarms)
+
+
+def remarks(evaluation: Mapping[str, Any]) -> str:
+    """What a reader must know beside the figures."""
+    note = evaluation.get("note")
+    words = rare_class_finding(evaluation), note and f"{note[0].upper()}{note[1:]}."
+    return " ".join(filter(None, words))
 
 
 def largest_classes(evaluation: Mapping[str, Any], most: int) -> list[dict[str, Any]]:
@@ -126,4 +147,5 @@ class Evaluation(dict[str, Any]):
         rows = largest_classes(self, _LISTED_ROWS)
         more = len(self["per_class"]) - len(rows)
         rest = f"<p>and {more:,} smaller classes</p>" * bool(more)
-        return table(list(figures), [list(figures.values())], ()) + per_class(rows) + rest
+        said = f"<p>{text(words)}</p>" if (words := remarks(self)) else ""
+        return table(list(figures), [list(figures.values())], ()) + said + per_class(rows) + rest

@@ -11,7 +11,7 @@ from paddle_gnn.attribution import Attribution, LocalPass
 from paddle_gnn.errors import InputError
 from paddle_gnn.explanation import Explanation, Feature, Neighbour
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import decide, probabilities
+from paddle_gnn.losses import decide
 from paddle_gnn.models.classifier import Classifier
 from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.threads import serial_blas
@@ -31,7 +31,7 @@ def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Ex
     with serial_blas():
         passes = [LocalPass(member, graph, index) for member in members]
         logits = np.dot(weights, [each.logits for each in passes])
-        is_plain = members[0] is model and not _smooths(model)
+        is_plain = members[0] is model and not model.smooths
         final = (passes[0].logits if is_plain else model.logits(graph)[index])[None]
         column = int(final.argmax()) if column is None else column
         parts = [each.attribute(column) for each in passes]
@@ -40,16 +40,16 @@ def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Ex
     features = _features(members, parts, weights)
     linear = all(member.layers == 1 for member in members)
     notes = _notes(members, linear)
-    if _smooths(model):
-        notes.append(_smoothing_note(_is_known(model, graph, index), classes[logits.argmax()]))
+    if model.smooths:
+        notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
     return Explanation(
         node=graph.node_ids(np.array([index])).tolist()[0],
         label=classes[column],
-        probability=float(probabilities(final, model.multilabel, model.temperature)[0, column]),
+        probability=float(model.calibrated(final)[0, column]),
         predicted=model.classes[chosen == 1].tolist() if model.multilabel else classes[chosen],
         logit=float(logits[column]),
         bias=float(logits[column] - sum(feature.contribution for feature in features)),
-        exact=linear and len(members) == 1 and not _smooths(model),
+        exact=linear and len(members) == 1 and not model.smooths,
         neighbours=_neighbours(graph, parts, weights),
         features=features,
         notes=notes,
@@ -62,16 +62,6 @@ def _members(model: Any) -> tuple[list[NeuralModel], list[float]]:
         return [model], [1.0]
     weights = [share / member.temperature for member, share in zip(model.members, model.shares)]
     return list(model.members), weights
-
-
-def _smooths(model: Any) -> bool:
-    return model.smooth if isinstance(model, NeuralModel) else model.smoothing is not None
-
-
-def _is_known(model: Classifier, graph: Graph, node: int) -> bool:
-    """Whether smoothing is given the node's own label."""
-    refit = model.settings.get("refit", False)
-    return node in graph.split.train or (refit and node in graph.split.val)
 
 
 def _find_node(graph: Graph, node: Any) -> int:

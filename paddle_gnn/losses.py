@@ -11,8 +11,10 @@ from paddle_gnn.threads import even_bounds, run_blocks
 _CACHED_CELLS = 1 << 17
 
 
-def probabilities(logits: np.ndarray, multilabel: bool, temperature: float = 1.0) -> np.ndarray:
-    """Softmax of each row, or the sigmoid of each cell."""
+def probabilities(
+    logits: np.ndarray, multilabel: bool, temperature: float = 1.0, label_noise: float = 0.0
+) -> np.ndarray:
+    """The sigmoid of each cell; or each row's softmax, with ``label_noise`` of it spread evenly."""
     out = np.empty(logits.shape, np.float32)
 
     def fill(start: int, stop: int) -> None:
@@ -23,6 +25,9 @@ def probabilities(logits: np.ndarray, multilabel: bool, temperature: float = 1.0
         block -= block.max(axis=1, keepdims=True)
         np.exp(block, out=block)
         block /= block.sum(axis=1, keepdims=True)
+        if label_noise:
+            block *= np.float32(1 - label_noise)
+            block += np.float32(label_noise / block.shape[1])
 
     run_blocks(fill, _bounds(logits))
     return out

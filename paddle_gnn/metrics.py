@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 _BINS = 15
+_FEW_CLASSES, _DOMINANT_SHARE = 5, 0.75
 
 
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -12,7 +13,7 @@ def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
     if truth.ndim == 1:
         return int(np.count_nonzero(truth == predicted)) / len(truth)
     both = int(np.count_nonzero(truth) + np.count_nonzero(predicted))
-    return 2 * int(np.count_nonzero(truth & predicted)) / max(both, 1)
+    return 2 * int(np.count_nonzero(truth[:, : predicted.shape[1]] & predicted)) / max(both, 1)
 
 
 def roc_auc(positive: np.ndarray, scores: np.ndarray) -> float | None:
@@ -24,12 +25,19 @@ def roc_auc(positive: np.ndarray, scores: np.ndarray) -> float | None:
     return float(below / 2 / len(negatives))
 
 
+def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
+    """The mean, over the positives, of the precision among all that score at least as high."""
+    found = np.sort(scores[positive])
+    above = len(scores) - np.sort(scores).searchsorted(found)
+    return float(np.mean((len(found) - found.searchsorted(found)) / above))
+
+
 def reliability(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, list[float]]:
     """For each used bin of confidence: its size, mean confidence and share of right answers."""
     if truth.ndim == 1:
         confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
     else:
-        confidence, right = probabilities.ravel(), truth.ravel()
+        confidence, right = probabilities.ravel(), truth[:, : probabilities.shape[1]].ravel()
     bins = np.minimum((confidence * _BINS).astype(np.intp), _BINS - 1)
     counts = np.bincount(bins)
     used = counts > 0
@@ -46,28 +54,47 @@ def calibration_error(bins: dict[str, list[float]]) -> float:
     return float(np.average(gaps, weights=bins["count"]))
 
 
-def majority_baseline(truth: np.ndarray, train_labels: np.ndarray) -> float:
-    """The accuracy of always answering the commonest training class."""
+def majority_baseline(truth: np.ndarray) -> float:
+    """The best `accuracy` of one constant answer: a class, or a set of the commonest labels."""
     if truth.ndim == 1:
-        return accuracy(truth, np.array(np.bincount(train_labels).argmax()))
-    answer = np.zeros_like(truth)
-    answer[:, train_labels.sum(axis=0).argmax()] = 1
-    return accuracy(truth, answer)
+        return int(np.bincount(truth).max()) / len(truth)
+    right = np.sort(truth.sum(axis=0))[::-1].cumsum()
+    return float((2 * right / (len(truth) * np.arange(1, len(right) + 1) + right[-1])).max())
+
+
+def rare_class(
+    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, classes: list[Any]
+) -> dict[str, Any] | None:
+    """Figures for the rarest class, where accuracy would hide that it is missed.
+
+    That is where it has under a quarter of an even share, and classes are few or one dominates.
+    """
+    count = probabilities.shape[1]
+    shares = np.bincount(truth, minlength=count)[:count] / len(truth)
+    rarest = int(np.where(shares > 0, shares, np.inf).argmin())
+    is_hidden = count <= _FEW_CLASSES or shares.max() >= _DOMINANT_SHARE
+    if not (is_hidden and 0 < shares[rarest] < 0.25 / count):
+        return None
+    positive, chosen = truth == rarest, predicted == rarest
+    return {
+        "class": classes[rarest],
+        "average_precision": average_precision(positive, probabilities[:, rarest]),
+        "baseline": float(shares[rarest]),
+        "support": int(positive.sum()),
+        "found": int((positive & chosen).sum()),
+        "false_alarms": int((~positive & chosen).sum()),
+    }
 
 
 def evaluation(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    probabilities: np.ndarray,
-    classes: list[Any],
-    train_labels: np.ndarray,
+    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, classes: list[Any]
 ) -> dict[str, Any]:
-    """Every figure, as plain data. A true class of ``len(classes)`` is one that the model lacks."""
-    count = len(classes)
+    """Every figure, as plain data. ``classes`` may go on past those that the model has."""
+    count = probabilities.shape[1]
     figures: dict[str, Any] = {"nodes": len(truth), "accuracy": accuracy(truth, predicted)}
     if truth.ndim == 1:
         right, actual, chosen = (
-            np.bincount(labels, minlength=count)[:count]
+            np.bincount(labels, minlength=len(classes))
             for labels in (truth[truth == predicted], truth, predicted)
         )
         if count <= 100:
@@ -75,14 +102,16 @@ def evaluation(
             figures["confusion"] = pairs.reshape(count, count).tolist()
         if count == 2:
             figures["roc_auc"] = roc_auc(truth == 1, probabilities[:, 1])
+        figures["rare_class"] = rare_class(truth, predicted, probabilities, classes)
     else:
+        predicted = np.pad(predicted, ((0, 0), (0, len(classes) - count)))
         right, actual, chosen = (each.sum(axis=0) for each in (truth & predicted, truth, predicted))
         figures["micro_f1"] = figures["accuracy"]
     f1 = 2 * right / np.maximum(actual + chosen, 1)
     bins = reliability(truth, probabilities)
     return figures | {
         "macro_f1": float(f1[actual + chosen > 0].mean()),
-        "majority_baseline": majority_baseline(truth, train_labels) if len(train_labels) else None,
+        "majority_baseline": majority_baseline(truth),
         "calibration_error": calibration_error(bins),
         "reliability": bins,
         "per_class": [
@@ -94,5 +123,6 @@ def evaluation(
                 "support": int(actual[index]),
             }
             for index, name in enumerate(classes)
+            if index < count or actual[index]
         ],
     }

@@ -112,6 +112,7 @@ def read_state(folder: PathLike) -> dict[str, Any]:
 
 
 def _from_version1(state: dict[str, Any]) -> dict[str, Any]:
+    state = state | {"provenance": None, "label_noise": 0.0}
     if "members" in state:
         return state | {"members": [_from_version1(member) for member in state["members"]]}
     return upgrade_network(state)

@@ -16,8 +16,8 @@ from paddle_gnn.smoothing import Smoothing
 def test_a_worked_example():
     truth, predicted = np.array([0, 0, 0, 1, 1, 2]), np.array([0, 0, 1, 1, 0, 0])
     probabilities = np.where(np.eye(4)[predicted], 0.7, 0.1)
-    figures = metrics.evaluation(truth, predicted, probabilities, list("abcd"), np.array([1, 1, 0]))
-    assert figures["accuracy"] == 0.5 and figures["majority_baseline"] == pytest.approx(1 / 3)
+    figures = metrics.evaluation(truth, predicted, probabilities, list("abcd"))
+    assert figures["accuracy"] == 0.5 and figures["majority_baseline"] == 0.5
     assert figures["confusion"] == [[2, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     assert [(row["precision"], row["recall"], row["support"]) for row in figures["per_class"]] == [
         (0.5, 2 / 3, 3),

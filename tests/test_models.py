@@ -75,6 +75,7 @@ def test_other_seeds_differ_and_fitting_again_starts_afresh(name):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_logits_are_the_papers_formula(awkward, name, layers, normalize):
     hops = {"hops": 3} if hasattr(model_class(name), "hops") else {}
+    normalize = normalize or name == "mlp"
     model = make(name, epochs=3, layers=layers, normalize_adjacency=normalize, **hops).fit(awkward)
     expected = dense.logits(model, awkward)
     np.testing.assert_allclose(model.logits(awkward), expected, atol=1e-5 * np.abs(expected).max())
@@ -131,6 +132,6 @@ def test_numpy_numbers_are_settings_too(tmp_path):
 def test_scoring_matches_classes_by_name():
     model = pg.SGC().fit(GRAPH)
     labels = np.array(["art", "law", "another"])[GRAPH.labels]
-    other = dense.communities(labels=labels, test=np.arange(150))
+    other = dense.communities(seed=1, labels=labels, test=np.arange(150))
     assert model.score(other) == (model.predict(other) == labels).mean() > 0.5
     assert "no labelled val" in refusal(model.score, other, "val")

@@ -15,7 +15,7 @@ import paddle_gnn as pg
 from paddle_gnn import mapped
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.models import bounded
+from paddle_gnn.models import bounded, classifier
 from paddle_gnn.propagation import blocks
 from paddle_gnn.store import budget, cache, diffusing
 from paddle_gnn.store.generating import generate
@@ -124,7 +124,7 @@ def test_mini_batches_and_scoring_in_pieces(store, monkeypatch):
     graph = pg.load(store, memory=PLENTY)
     whole = pg.SGC().fit(graph)
     expected = whole.score(graph)
-    monkeypatch.setattr(bounded, "_SCORED_AT_ONCE", 500)
+    monkeypatch.setattr(classifier, "_SCORED_AT_ONCE", 500)
     assert whole.score(graph) == expected
     monkeypatch.setattr(bounded.BoundedModel, "_rows_fit", staticmethod(lambda *_: False))
     monkeypatch.setattr(bounded, "MOST_BATCH_ROWS", 256)

@@ -143,9 +143,9 @@ def test_early_stopping_restores_the_best_weights(kind):
     assert kept == pytest.approx(min(losses), abs=1e-5) and kept < losses[-1]
 
 
-def test_patience_without_validation_nodes_runs_every_epoch():
+def test_patience_without_validation_nodes_is_refused():
     graph = dense.communities(train=np.arange(30))
-    assert pg.GCN(epochs=7, patience=1).fit(graph).epochs_run == 7
+    assert "no validation nodes" in refusal(pg.GCN(epochs=7, patience=1).fit, graph)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from paddle_gnn.display import FIGURES, seconds
+from paddle_gnn.display import FIGURES, rare_class_finding, seconds
 
 _MOST_CLASSES = 20
 
@@ -13,6 +13,7 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
         "data": "{data}: {nodes:,} nodes, {edges:,} edges, {classes:,} classes".format(**result),
         "split": "{name}: {train:,} train / {val:,} val / {test:,} test".format(**split),
         **result["description"],
+        "rare": _rare_class(figures),
         "micro F1" if result["multilabel"] else "accuracy": _accuracies(result),
         figures["part"]: _headline_figures(figures),
         "seconds": seconds(result["phases"]),
@@ -29,6 +30,15 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
 
 def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def _rare_class(figures: dict[str, Any]) -> str:
+    if not (rare := figures.get("rare_class")):
+        return ""
+    return (
+        f"{figures['part']} average precision {rare['average_precision']:.1%}, against "
+        f"{rare['baseline']:.1%} by chance. {rare_class_finding(figures)}"
+    )
 
 
 def _accuracies(result: dict[str, Any]) -> str:

@@ -68,12 +68,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _train(model: Any, graph: Any, history: bool) -> dict[str, Any]:
+    from paddle_gnn.report.results import scorable_parts
+
     start = time.perf_counter()
     model.fit(graph, history=history)
     run = {"seconds": time.perf_counter() - start, "phases": model.seconds}
     run |= {"name": f"{model.name}-seed{model.seed}", "history": model.history}
     for part in ("val", "test"):
-        scored = len(getattr(graph.split, part))
+        scored = part in scorable_parts(model, graph)
         run[f"{part}_accuracy"] = model.score(graph, part) if scored else None
     return run
 

@@ -68,7 +68,9 @@ class Program(paddle.nn.Layer):
         if self.smoothing:
             beliefs = self._probabilities(logits)
             logits = self._logits(_smoothed(self.smoothing, beliefs, inputs["labels"], edges))
-        return self._probabilities(logits / self.model.temperature)
+        noise = self.model.label_noise
+        beliefs = self._probabilities(logits / self.model.temperature)
+        return beliefs * (1 - noise) + noise / len(self.model.classes) if noise else beliefs
 
     def _probabilities(self, logits: Tensor) -> Tensor:
         functional = paddle.nn.functional

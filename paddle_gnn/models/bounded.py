@@ -1,7 +1,7 @@
 """Hop models on a store that does not fit in memory: the same networks, fed from blocks on disk."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,6 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.footprint import network_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import decide
-from paddle_gnn.metrics import accuracy
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.hops import HopModel
 from paddle_gnn.models.neural import Job
@@ -23,7 +21,6 @@ from paddle_gnn.training import Batch, Batches
 MOST_BATCH_ROWS = 1 << 16
 # A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
 _RUN = 16
-_SCORED_AT_ONCE = 1 << 23
 
 
 @dataclass(eq=False)
@@ -190,36 +187,6 @@ class BoundedModel(HopModel):
         with keeping_blocks(), on_device(self.device), paddle.no_grad():
             products = diffuser.blocks(terms, weight.shape[1], None, size)
             return diffuser.spill(as_array(head(_Multiplied(each))) for each in products)
-
-    def score(self, graph: Graph, part: str = "test") -> float:
-        nodes, step = self._nodes_of(graph, part), _SCORED_AT_ONCE // len(self.classes) + 1
-        if graph.store is None or len(nodes) <= step:
-            return super().score(graph, part)
-        pieces = np.split(nodes, range(step, len(nodes), step))
-        kind = np.int8 if self.multilabel else np.int32
-        chosen = [decide(self.logits(graph)[each], self.multilabel).astype(kind) for each in pieces]
-        return accuracy(self.labels_of(graph, nodes), np.concatenate(chosen))
-
-    def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
-        self._nodes_of(graph, part)
-        logits, sample = self.logits(graph), self._affordable(graph, part)
-        if sample is graph:
-            return super().evaluate(graph, part)
-        self._latest[sample] = logits
-        return super().evaluate(sample, part)
-
-    def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
-        super()._calibrate(self._affordable(graph, "val"), logits)
-
-    def _affordable(self, graph: Graph, part: str) -> Graph:
-        """The graph, with evenly spaced nodes of ``part`` only if the scores of all do not fit."""
-        if graph.store is None:
-            return graph
-        nodes = getattr(graph.split, part)
-        step = len(nodes) * (12 * len(self.classes) + 64) // max(graph.store.spare_memory(), 10**7)
-        if not step:
-            return graph
-        return replace(graph, split=replace(graph.split, **{part: nodes[:: step + 1].copy()}))
 
 
 def _shuffled(

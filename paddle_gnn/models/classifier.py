@@ -1,20 +1,26 @@
 """What every fitted model can do, given that it can compute logits."""
 
-import weakref
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from paddle_gnn import display, metrics, saving
-from paddle_gnn.calibration import fit_temperature
-from paddle_gnn.errors import InputError, require_choice
+from paddle_gnn.calibration import fit_calibration
+from paddle_gnn.errors import InputError, notify, require_choice
 from paddle_gnn.files import PathLike
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide, probabilities
-from paddle_gnn.models.settings import check_settings
-from paddle_gnn.splits import PARTS
+from paddle_gnn.models import held_out
+from paddle_gnn.models.classes import aligned_labels, with_learnable_classes
+from paddle_gnn.models.provenance import Provenance
+from paddle_gnn.models.settings import check_settings, check_settings_suit, effective
+from paddle_gnn.splits import PARTS, Split
 from paddle_gnn.threads import serial_blas
 from paddle_gnn.training import DIVERGED
 
@@ -23,6 +29,11 @@ if TYPE_CHECKING:
 
 Self = TypeVar("Self", bound="Classifier")
 
+_SCORED_AT_ONCE = 1 << 23
+_NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))
+# One thread at a time uses a model. The locks are kept apart so that a model can be copied.
+_LOCKS: "WeakKeyDictionary[Classifier, threading.RLock]" = WeakKeyDictionary()
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ABC):
@@ -30,13 +41,14 @@ class Classifier(ABC):
 
     Args:
         class_weight: ``"balanced"`` makes rare classes count as much as common ones.
-        calibrate: fit a temperature on the validation nodes. It never changes a label.
+        calibrate: fit the probabilities to the validation nodes. It never changes a label.
         seed: the same seed gives the same predictions.
 
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
         history: per-epoch curves, if they were asked for.
-        epochs_run, temperature, notes, seconds (for each phase).
+        provenance: when and from which nodes it learned; None if release 0.1.0 saved it.
+        epochs_run, temperature, label_noise, notes, seconds (for each phase).
     """
 
     class_weight: str | None = None
@@ -47,14 +59,17 @@ class Classifier(ABC):
         check_settings(self)
         self.classes: np.ndarray = np.empty(0)
         self.multilabel = False
-        self.temperature = 1.0
+        self.temperature, self.label_noise = 1.0, 0.0
         self.epochs_run = 0
         self.history: dict[str, list[float]] = {}
         self.seconds: dict[str, float] = {}
         self.notes: list[str] = []
         self.read_options: dict[str, Any] = {}
-        # A graph is immutable, so the logits of the latest one hold for as long as it lives.
-        self._latest: weakref.WeakKeyDictionary[Graph, np.ndarray] = weakref.WeakKeyDictionary()
+        self.provenance: Provenance | None = None
+        self._trained_with: dict[str, Any] = {}
+        # A graph is immutable, so what is known of one holds for as long as it lives.
+        self._latest: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
+        self._recognised: WeakKeyDictionary[Graph, Split] = WeakKeyDictionary()
 
     @abstractmethod
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
@@ -75,6 +90,15 @@ class Classifier(ABC):
     @abstractmethod
     def describe(self) -> dict[str, str]:
         """Titled lines on what was fitted, with every default filled in."""
+
+    @property
+    @abstractmethod
+    def smooths(self) -> bool:
+        """Whether predictions draw on the labels of `known_nodes`."""
+
+    @property
+    def trains_on_validation(self) -> bool:
+        return False
 
     @property
     def name(self) -> str:
@@ -108,39 +132,44 @@ class Classifier(ABC):
                 f"{graph.name} has no labelled training nodes. Name the column that holds the "
                 "classes with --label, or pass labels."
             )
-        if graph.num_classes < 2:
-            raise InputError(
-                f"Every label in {graph.name} is {graph.classes[0]}; give two classes."
-            )
-        self.__post_init__()
+        with _LOCKS.setdefault(self, threading.RLock()), serial_blas():
+            check_settings(self)
+            check_settings_suit(self, graph)
+            learnable = with_learnable_classes(graph)
+            self.__post_init__()
+            try:
+                self._latest[graph] = self._learn(learnable, history, progress)
+                self.provenance = Provenance.of(graph, with_others=self.smooths)
+            except BaseException:
+                self.__post_init__()  # half a model must not predict
+                raise
+            self._recognised[graph], self._trained_with = graph.split, self.settings
+        return self
+
+    def _learn(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         self.classes, self.multilabel = graph.classes, graph.multilabel
         self.read_options = dict(graph.read_options)
         if graph.adjacency.directed:  # a graph from arrays has no options that say so
             self.read_options["directed"] = True
-        try:
-            with serial_blas():
-                self._latest[graph] = logits = self._fit(graph, history, progress)
-                if not np.isfinite(logits[graph.split.train[:1000]]).all():
-                    raise InputError(DIVERGED)  # in the last step, which the loop does not check
-                self._calibrate(graph, logits)
-        except BaseException:
-            self.__post_init__()  # half a model must not predict
-            raise
-        return self
+        logits = self._fit(graph, history, progress)
+        if not np.isfinite(logits[graph.split.train[:1000]]).all():
+            raise InputError(DIVERGED)  # in the last step, which the loop does not check
+        self._calibrate(graph, logits)
+        return logits
 
     def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
         if self.calibrate:
-            val = graph.split.val
-            self.temperature = fit_temperature(logits[val], graph.labels[val])
+            fitted = fit_calibration(logits, graph.labels, graph.split.val)
+            self.temperature, self.label_noise = fitted
 
     def logits(self, graph: Graph) -> np.ndarray:
         """Uncalibrated scores [N, C], to read only."""
-        self._require_fitted(graph)
-        if graph not in self._latest:
-            self._latest.clear()
-            with serial_blas():
-                self._latest[graph] = self._logits(graph)
-        logits = self._latest[graph].view()
+        with self._in_use(graph):
+            if graph not in self._latest:
+                self._latest.clear()
+                with serial_blas():
+                    self._latest[graph] = self._logits(graph)
+            logits = self._latest[graph].view()
         logits.flags.writeable = False
         return logits
 
@@ -151,89 +180,108 @@ class Classifier(ABC):
 
     def predict_proba(self, graph: Graph, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
-        logits = self.logits(graph)[nodes]
-        rows = probabilities(np.atleast_2d(logits), self.multilabel, self.temperature)
+        return self.calibrated(self.logits(graph)[nodes])
+
+    def calibrated(self, logits: np.ndarray) -> np.ndarray:
+        """The probabilities that belong to these logits."""
+        calibration = self.temperature, self.label_noise
+        rows = probabilities(np.atleast_2d(logits), self.multilabel, *calibration)
         return rows.reshape(logits.shape)
 
     def embed(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
         """A row for each node: the last hidden layer, or the logits of a model that has none."""
-        self._require_fitted(graph)
-        with serial_blas():
+        with self._in_use(graph), serial_blas():
             return self._embed(graph, None if nodes is None else np.asarray(nodes))
 
     def score(self, graph: Graph, part: str = "test") -> float:
-        """Accuracy from 0 to 1 on a part of the split; with several labels per node, micro F1."""
-        nodes = self._nodes_of(graph, part)
-        chosen = decide(self.logits(graph)[nodes], self.multilabel)
-        return metrics.accuracy(self.labels_of(graph, nodes), chosen)
+        """Accuracy from 0 to 1 on the `scored_nodes`; with several labels per node, micro F1."""
+        nodes, _, note = self.scored_nodes(graph, part)
+        if note:
+            notify(note)
+        logits, step = self.logits(graph), 1 + _SCORED_AT_ONCE // len(self.classes)
+        pieces = np.split(nodes, range(step, len(nodes), step))
+        chosen = np.concatenate([decide(logits[each], self.multilabel) for each in pieces])
+        truth, _ = aligned_labels(graph, nodes, self.classes, self.multilabel)
+        return metrics.accuracy(truth, chosen)
 
     def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
-        """Accuracy, F1, figures per class, calibration and the majority baseline."""
-        nodes = self._nodes_of(graph, part)
-        figures = metrics.evaluation(
-            self.labels_of(graph, nodes),
-            decide(self.logits(graph)[nodes], self.multilabel),
-            self.predict_proba(graph, nodes),
-            self.classes.tolist(),
-            self.labels_of(graph, graph.split.train),
-        )
-        return display.Evaluation(figures)
+        """Accuracy, F1, figures per class, calibration and baselines, on the `scored_nodes`."""
+        nodes, left_out, note = self.scored_nodes(graph, part)
+        logits = self.logits(graph)
+        if graph.store is not None:  # take evenly spaced nodes if the scores of all do not fit
+            needed = len(nodes) * (12 * len(self.classes) + 64)
+            nodes = np.array(nodes[:: 1 + needed // max(graph.store.spare_memory(), 10**7)])
+        truth, classes = aligned_labels(graph, nodes, self.classes, self.multilabel)
+        logits = logits[nodes]
+        chosen = decide(logits, self.multilabel)
+        figures = metrics.evaluation(truth, chosen, self.calibrated(logits), classes)
+        return display.Evaluation(figures, left_out=left_out, note=note)
 
     def explain(self, graph: Graph, node: Any, label: Any = None) -> "Explanation":
         """Which neighbours and features gave the node with this id its label, or ``label``."""
         from paddle_gnn.explain import explain
 
-        self._require_fitted(graph)
-        return explain(self, graph, node, label)
+        with self._in_use(graph):
+            return explain(self, graph, node, label)
 
     def known_nodes(self, graph: Graph) -> np.ndarray:
         """The nodes whose labels a prediction may draw on."""
-        return graph.split.train
+        return held_out.known_nodes(graph, self._seen_in(graph), self.trains_on_validation)
+
+    def scored_nodes(self, graph: Graph, part: str) -> held_out.HeldOut:
+        """A part of the split. ``val`` and ``test`` have no node that the model trained on."""
+        with self._in_use(graph):
+            require_choice("part", part, PARTS)
+            if not len(getattr(graph.split, part)):
+                raise InputError(f"{graph.name} has no labelled {part} nodes to score.")
+            if part == "train":
+                return held_out.HeldOut(graph.split.train)
+            uses = self.trains_on_validation, self.smooths
+            scored = held_out.held_out(graph, part, self._seen_in(graph), *uses)
+        if self.provenance is None:
+            return held_out.HeldOut(scored.nodes, None, held_out.CANNOT_TELL)
+        return scored
+
+    def _seen_in(self, graph: Graph) -> Split:
+        if self.provenance is None:
+            return _NOBODY
+        if graph not in self._recognised:
+            self._recognised[graph] = self.provenance.recognise(graph)
+        return self._recognised[graph]
 
     def labels_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
-        """The labels of labelled ``nodes`` as positions in our ``classes``, or one past them."""
-        labels = np.asarray(graph.labels[nodes])
-        if graph.classes is self.classes:
-            return labels
-        count = len(self.classes)
-        position = {str(name): index for index, name in enumerate(self.classes.tolist())}
-        ours = np.array([position.get(str(name), count) for name in graph.classes.tolist()], int)
-        if not graph.multilabel and not self.multilabel:
-            return ours[labels]
-        if not self.multilabel:
-            raise InputError(f"{graph.name} has several labels per node; the model gives one.")
-        matrix = np.zeros((len(nodes), count + 1), np.int8)
-        if graph.multilabel:
-            matrix[:, ours] = labels
-        else:
-            matrix[np.arange(len(nodes)), ours[labels]] = 1
-        return matrix[:, :count]
+        """The labels of labelled ``nodes`` as positions in our ``classes``, or past them."""
+        labels, _ = aligned_labels(graph, nodes, self.classes, self.multilabel)
+        return labels[:, : len(self.classes)] if self.multilabel else labels
 
-    def _nodes_of(self, graph: Graph, part: str) -> np.ndarray:
-        self._require_fitted(graph)
-        require_choice("part", part, PARTS)
-        nodes = getattr(graph.split, part)
-        if not len(nodes):
-            raise InputError(f"{graph.name} has no labelled {part} nodes to score.")
-        return nodes
-
-    def _require_fitted(self, graph: Graph | None = None) -> None:
-        if not len(self.classes):
-            raise InputError(f"This {type(self).__name__} is not trained yet. Call fit(graph).")
-        if graph is not None:
-            _require_graph(graph)
+    @contextmanager
+    def _in_use(self, *graphs: Graph) -> Iterator[None]:
+        """Keep other threads out, and refuse a model that is not trained as its keywords say."""
+        with _LOCKS.setdefault(self, threading.RLock()):
+            if not len(self.classes):
+                raise InputError(f"This {type(self).__name__} is not trained yet. Call fit(graph).")
+            for name, value in self._trained_with.items():
+                if getattr(self, name) != value:
+                    raise InputError(
+                        f"{name} is now {getattr(self, name)!r}, but the model was trained with "
+                        f"{value!r}. Call fit(graph) again, or set it back."
+                    )
+            for graph in graphs:
+                _require_graph(graph)
+            yield
 
     def save(self, folder: PathLike) -> None:
         """Write a folder that `pg.load_model` opens. Only an earlier model is ever replaced."""
-        self._require_fitted()
-        saving.save(folder, self.state())
+        with self._in_use():
+            state = self.state()
+        saving.save(folder, state)
 
     def export(self, folder: PathLike) -> None:
         """Write a program for ``paddle.inference``, which runs without this package."""
         from paddle_gnn.export.folder import export_model
 
-        self._require_fitted()
-        export_model(self, folder)
+        with self._in_use():
+            export_model(self, folder)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -241,20 +289,25 @@ class Classifier(ABC):
             "settings": self.settings,
             "classes": self.classes.tolist(),
             **{name: getattr(self, name) for name in _SAVED},
+            "provenance": self.provenance and vars(self.provenance),
             **self._state(),
         }
 
     @classmethod
     def from_state(cls: type[Self], state: dict[str, Any]) -> Self:
-        model = cls(**state["settings"])
+        model = cls(**effective(cls, state["settings"]))
         model.classes = np.array(state["classes"])
         for name in _SAVED:
             setattr(model, name, state[name])
+        model.provenance = state["provenance"] and Provenance(**state["provenance"])
         model._restore(state)
+        model._trained_with = model.settings
         return model
 
 
-_SAVED = ("multilabel", "temperature", "epochs_run", "history", "notes", "read_options")
+_SAVED = (
+    "multilabel", "temperature", "label_noise", "epochs_run", "history", "notes", "read_options"
+)  # fmt: skip
 
 
 def _require_graph(graph: object) -> None:

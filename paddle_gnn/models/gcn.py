@@ -81,6 +81,11 @@ class GCN(NeuralModel):
     def default_recipe(self, job: Job) -> Recipe:
         recipe, size = super().default_recipe(job), self._batch_size(job.context.graph)
         if size is None:
+            if self.fanout != GCN.fanout:
+                raise InputError(
+                    f"fanout is {self.fanout}, but has no effect where the whole graph trains at "
+                    "once. Give batch_size too, or leave it out."
+                )
             return recipe
         if self.optimizer == "lbfgs":
             raise InputError("lbfgs cannot take mini-batches. Choose another optimizer.")

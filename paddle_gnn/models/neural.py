@@ -50,7 +50,7 @@ class NeuralModel(Classifier):
             best weights. None runs every epoch and skips the validation pass.
         scaling: of the features: ``row``, ``tfidf``, ``standard``, ``none`` or ``auto``.
         normalize_adjacency: False propagates with plain A + I.
-        smooth: apply Correct and Smooth, with the training labels of the graph that is predicted.
+        smooth: apply Correct and Smooth, with the labels of `known_nodes`.
         device: ``cpu`` or ``gpu``.
     """
 
@@ -74,6 +74,10 @@ class NeuralModel(Classifier):
     @abstractmethod
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> Any:
         """The parameter-free work: the inputs for ``nodes``, to be used ``passes`` times."""
+
+    @property
+    def smooths(self) -> bool:
+        return self.smooth
 
     def layer_sizes(self, inputs: int) -> list[int]:
         return [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]

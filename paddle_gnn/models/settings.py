@@ -1,11 +1,16 @@
 """Every keyword that a model takes: its type, limits and meaning. The command line reads it too."""
 
 import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paddle_gnn.errors import InputError, require_choice
+from paddle_gnn.limits import MOST_HOPS, MOST_LAYERS, MOST_NODES
+
+if TYPE_CHECKING:
+    from paddle_gnn.graph import Graph
 
 
 class Setting(NamedTuple):
@@ -14,22 +19,25 @@ class Setting(NamedTuple):
     least: float = 0
     below: float = math.inf
     choices: tuple[str, ...] = ()
+    most: float = 1_000_000
 
 
 SETTINGS = {
-    "hops": Setting(int, "K, how often features are propagated"),
+    "hops": Setting(int, "K, how often features are propagated", most=MOST_HOPS),
     "alpha": Setting(float, "the share that a node keeps of its own features", below=1),
     "hidden": Setting(int, "units in each hidden layer", least=1),
-    "layers": Setting(int, "layers with weights", least=1),
+    "layers": Setting(int, "layers with weights", least=1, most=MOST_LAYERS),
     "dropout": Setting(float, "share of hidden units dropped in training", below=1),
     "input_dropout": Setting(float, "share of input features dropped in training", below=1),
     "residual": Setting(bool, "add each hidden layer's input to its output"),
     "self_weight": Setting(bool, "give the node itself a weight matrix of its own"),
     "engine": Setting(str, "what aggregates messages", choices=("auto", "fast", "pgl")),
-    "batch_size": Setting(int, "nodes in a mini-batch of GCN, with sampled neighbours", least=1),
+    "batch_size": Setting(
+        int, "nodes in a mini-batch of GCN, with sampled neighbours", least=1, most=MOST_NODES
+    ),
     "fanout": Setting(int, "neighbours sampled for each node in each layer", least=1),
     "epochs": Setting(int, "passes over the training nodes", least=1),
-    "lr": Setting(float, "learning rate", least=1e-12),
+    "lr": Setting(float, "learning rate", least=1e-12, most=1e30),
     "weight_decay": Setting(float, "L2 strength; by default it falls as labels grow"),
     "optimizer": Setting(str, "a Paddle optimiser", choices=("adamw", "adam", "lbfgs")),
     "patience": Setting(int, "stop after this many epochs without a better validation loss", 1),
@@ -39,12 +47,12 @@ SETTINGS = {
     "normalize_adjacency": Setting(bool, "scale A + I by the degrees"),
     "class_weight": Setting(str, "make rare classes count as much", choices=("balanced",)),
     "smooth": Setting(bool, "apply Correct and Smooth to the predictions"),
-    "calibrate": Setting(bool, "fit a temperature on the validation nodes"),
+    "calibrate": Setting(bool, "fit the probabilities to the validation nodes"),
     "budget": Setting(float, "seconds that auto may search", least=0.1),
     "trials": Setting(int, "candidates that auto tries, in place of a budget", least=2),
     "refit": Setting(bool, "let auto train its final models on the validation labels too"),
     "device": Setting(str, "where Paddle runs", choices=("cpu", "gpu")),
-    "seed": Setting(int, "seed of the weights and of dropout"),
+    "seed": Setting(int, "seed of the weights and of dropout", most=2**128),
 }
 
 
@@ -54,16 +62,62 @@ def check_settings(model: Any) -> None:
         name, value = field.name, getattr(model, field.name)
         if value is None and "None" in str(field.type):
             continue
-        kind, _, least, below, choices = SETTINGS[name]
+        kind, _, least, below, choices, most = SETTINGS[name]
         if choices:
             require_choice(name, value, choices)
         elif kind is bool:
             if value not in (True, False):
                 raise InputError(f"{name} is {value!r}; give True or False.")
-        elif kind is not str and not (
-            isinstance(value, Integral if kind is int else Real) and least <= float(value) < below
-        ):
+        elif kind is not str and not (_is_number(value, kind) and least <= value < below):
             number = "a whole number" if kind is int else "a number"
             limit = f" and below {below:g}" if below < math.inf else ""
             raise InputError(f"{name} is {value!r}; give {number}, at least {least:g}{limit}.")
+        elif kind is not str and value > most:
+            raise InputError(f"{name} is {value!r}, and the limit is {most:,}.")
         setattr(model, name, kind(value))
+    _refuse(model, _idle(type(model), model.settings))
+
+
+def _is_number(value: Any, kind: type) -> bool:
+    return isinstance(value, Integral if kind is int else Real)
+
+
+def check_settings_suit(model: Any, graph: "Graph") -> None:
+    """Refuse a keyword that has no effect on this graph."""
+    if not len(graph.split.val):
+        reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
+        _refuse(model, ((name, reason) for name in ("patience", "refit")))
+
+
+def effective(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """``settings`` without those that have no effect."""
+    idle = dict(_idle(kind, _defaults(kind) | dict(settings)))
+    return {name: value for name, value in settings.items() if name not in idle}
+
+
+def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """The keywords that the others leave without effect, and why."""
+    layers = settings.get("layers", 3)
+    if layers == 1:
+        yield from ((name, "with one layer (layers=2 adds one)") for name in ("hidden", "dropout"))
+    if layers < 3:
+        yield "residual", "with fewer than 3 layers, since it joins one hidden layer to the next"
+    if settings.get("hops") == 0:
+        yield from ((name, "with hops=0") for name in ("alpha", "normalize_adjacency"))
+    if kind.__name__ == "MLP":
+        yield "normalize_adjacency", "in an MLP, which does not propagate"
+    if settings.get("optimizer") == "lbfgs":
+        yield "fanout", "with lbfgs, which takes no mini-batches"
+    if settings.get("trials") is not None:
+        yield "budget", "beside trials, which takes its place"
+
+
+def _refuse(model: Any, idle: Iterable[tuple[str, str]]) -> None:
+    """A default is harmless, since it cannot be told from a keyword that was not given."""
+    for name, reason in idle:
+        if (value := getattr(model, name, None)) != getattr(type(model), name, None):
+            raise InputError(f"{name} is {value!r}, but has no effect {reason}. Leave it out.")
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    return {field.name: field.default for field in fields(kind)}

@@ -87,7 +87,8 @@ def _pair(first: str, second: str) -> str:
 def _headline(result: dict[str, Any]) -> str:
     evaluation = result["evaluation"]
     part = evaluation["part"]
-    nodes = counted(evaluation["nodes"], result["split"][part], f"{_PART_NAMES[part]} nodes")
+    every = evaluation["nodes"] if evaluation["left_out"] else result["split"][part]
+    nodes = counted(evaluation["nodes"], every, f"{_PART_NAMES[part]} nodes")
     words = f"On {nodes}."
     if part != "test":
         words += " There are no test nodes, so these figures flatter the model."
@@ -96,6 +97,7 @@ def _headline(result: dict[str, Any]) -> str:
         words += (
             f" This is the first of {runs} runs, whose mean is {mean:.1%} ± {100 * spread:.1f}."
         )
+    words = f"{words} {display.remarks(evaluation)}".strip()
     figures = display.headline_figures(evaluation).items()
     tiles = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures)
     return f'{_remark(words)}<div class="tiles">{tiles}</div>\n'
@@ -114,7 +116,9 @@ def _data(graph: Graph) -> str:
 
 def _model(model: "Classifier", result: dict[str, Any]) -> str:
     rows = result["description"] | {
+        "trained": result["trained"] and "{trained}, on data {fingerprint}".format(**result),
         "temperature": f"{model.temperature:.3g}",
+        "label noise": model.label_noise and percent(model.label_noise),
         "seconds": display.seconds(result.get("phases", model.seconds)),
         "notes": "; ".join(model.notes),
     }

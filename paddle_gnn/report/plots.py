@@ -54,8 +54,8 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     With several labels per node, a cell off the diagonal counts the nodes that missed the row's
     label and wrongly got the column's.
     """
-    part = part or best_part(graph)
-    every = model._nodes_of(graph, part)
+    part = part or best_part(model, graph)
+    every, left_out, _ = model.scored_nodes(graph, part)
     nodes = gather(every, sample(len(every), len(model.classes)))
     truth = _flags(model, model.labels_of(graph, nodes))
     given = _flags(model, decide(model.logits(graph)[nodes], model.multilabel))
@@ -76,6 +76,7 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     axes.set_yticks(range(len(shown)), names.texts, **names.style)
     of_all = f" (the {len(shown)} largest)" * (len(shown) < len(model.classes))
     axes.set_xlabel(f"predicted, for {counted(len(nodes), len(every), part + ' nodes')}")
+    _say_left_out(figure, left_out)
     axes.set_ylabel(f"true class{of_all}")
     # Where Matplotlib would put these depends on this machine's fonts.
     axes.xaxis.set_label_coords(0.5, (0.22 - below) / side)
@@ -89,8 +90,9 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
 
 def per_class(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
     """Precision and recall of the largest classes."""
-    part = part or best_part(graph)
-    rows = largest_classes(model.evaluate(graph, part), _MOST_CLASSES)
+    part = part or best_part(model, graph)
+    evaluation = model.evaluate(graph, part)
+    rows = largest_classes(evaluation, _MOST_CLASSES)
     names, places = Names(row["class"] for row in rows), np.arange(len(rows))
     figure, (axes,) = panels(
         (4.5, 0.28 * len(rows) + 0.2), left=names.width + 0.25, right=0.3, top=0.35
@@ -102,12 +104,13 @@ def per_class(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     axes.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6), xlabel=f"on the {part} nodes{of_all}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, **_LEGEND)
+    _say_left_out(figure, evaluation["left_out"])
     return figure
 
 
 def calibration(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
     """How often predictions of each probability are right. A dot's size is their number."""
-    return reliability(model.evaluate(graph, part or best_part(graph)))
+    return reliability(model.evaluate(graph, part or best_part(model, graph)))
 
 
 def reliability(evaluation: dict[str, Any]) -> Picture:
@@ -122,6 +125,7 @@ def reliability(evaluation: dict[str, Any]) -> Picture:
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="predicted probability", ylabel="share that is right")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
+    _say_left_out(figure, evaluation["left_out"])
     return figure
 
 
@@ -168,6 +172,12 @@ def embeddings(model: "Classifier", graph: Graph) -> Picture:
     axes.set(xticks=[], yticks=[], frame_on=False)
     axes.set_xlabel(f"{counted(len(nodes), graph.num_nodes, 'nodes')}, by {by} class")
     return figure
+
+
+def _say_left_out(figure: Picture, left_out: int | None) -> None:
+    if left_out != 0:
+        words = f"without {left_out:,} learned nodes" if left_out else "may count training nodes"
+        figure.text(1, 1, words, ha="right", va="top", size=7, c="0.4")
 
 
 def _flags(model: "Classifier", labels: np.ndarray) -> np.ndarray:

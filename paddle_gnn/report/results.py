@@ -20,11 +20,16 @@ def is_large(graph: Graph) -> bool:
     return graph.num_nodes > 100_000 or graph.num_edges > 2_000_000
 
 
-def best_part(graph: Graph) -> str:
+def scorable_parts(model: "Classifier", graph: Graph) -> list[str]:
+    """The parts of the split that have nodes, but for validation nodes that the model trains on."""
+    parts = [part for part in PARTS if len(getattr(graph.split, part))]
+    return [part for part in parts if not (part == "val" and model.trains_on_validation)]
+
+
+def best_part(model: "Classifier", graph: Graph) -> str:
     """The part of the split that says most about new nodes, among those that have labels."""
-    for part in reversed(PARTS):
-        if len(getattr(graph.split, part)):
-            return part
+    if parts := scorable_parts(model, graph):
+        return parts[-1]
     raise InputError(f"{graph.name} has no labelled nodes to compare the predictions with.")
 
 
@@ -39,7 +44,7 @@ def sample(count: int, classes: int, most: int = 200_000) -> np.ndarray:
 
 def describe_run(model: "Classifier", graph: Graph) -> dict[str, Any]:
     """The data and the model, with its figures on the `best_part`."""
-    part = best_part(graph)
+    part = best_part(model, graph)
     sizes = {part: len(getattr(graph.split, part)) for part in PARTS}
     searched = {"leaderboard": model.leaderboard} if hasattr(model, "leaderboard") else {}
     return {
@@ -53,6 +58,8 @@ def describe_run(model: "Classifier", graph: Graph) -> dict[str, Any]:
         "model": model.name,
         "settings": model.settings,
         "description": model.describe(),
+        "trained": model.provenance and model.provenance.date,
+        "fingerprint": model.provenance and model.provenance.fingerprint,
         "epochs": model.epochs_run,
         "notes": [*graph.notes, *model.notes],
         "evaluation": {"part": part, **model.evaluate(graph, part)},

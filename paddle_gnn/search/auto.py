@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.calibration import fit_temperature
+from paddle_gnn.calibration import fit_calibration
 from paddle_gnn.catalog import model_class
 from paddle_gnn.footprint import training_memory
 from paddle_gnn.graph import Graph
@@ -23,7 +23,7 @@ from paddle_gnn.search.tuning import Allowance, Tuner
 from paddle_gnn.smoothing import Smoothing
 
 _TEACHING_STARTS = 0.5
-_REFITTED = "refit: the validation nodes were trained on, so they score too well"
+_REFITTED = "refit: the validation nodes were trained on, so they are not scored"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class Auto(Classifier):
         budget: the most seconds that `fit` takes. How far it gets depends on the machine.
         trials: try so many candidates instead, which makes the result repeatable.
         refit: train the chosen models on the validation labels too. It usually predicts better,
-            but the validation accuracy is then no longer held out.
+            but there is then no validation accuracy.
 
     Attributes after `fit`:
         leaderboard: the best of each kind of model, with its held-out accuracy and Brier loss.
@@ -58,6 +58,14 @@ class Auto(Classifier):
         self.leaderboard: list[dict[str, Any]] = []
         self.search = ""
 
+    @property
+    def smooths(self) -> bool:
+        return self.smoothing is not None
+
+    @property
+    def trains_on_validation(self) -> bool:
+        return self.refit
+
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         allowance = Allowance(self.budget, self.trials)
         common = {name: self.settings[name] for name in ("seed", "class_weight", "device")}
@@ -66,6 +74,7 @@ class Auto(Classifier):
             if self.refit:
                 split = replace(split, train=np.union1d(split.train, split.val), val=split.val[:0])
             only = SGC(**common).fit(replace(graph, split=split), history=history)
+            only.provenance = None  # ours stands for it
             self.members, self.shares = [only], [1.0]
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
@@ -121,7 +130,7 @@ class Auto(Classifier):
         self.epochs_run = self.members[0].epochs_run
         self.notes = bench.context().encoder.notes + bench.context().notes
         if self.calibrate:
-            self.temperature = fit_temperature(result.held_logits, bench.truth)
+            self.temperature, self.label_noise = fit_calibration(result.held_logits, bench.truth)
         folds = len(bench.folds)
         held_out = bench.accuracy(probabilities(result.held_logits, self.multilabel))
         self.search = (
@@ -142,7 +151,7 @@ class Auto(Classifier):
         logits = as_logits(beliefs, self.multilabel)
         if self.smoothing is None:
             return logits
-        known = np.union1d(graph.split.train, graph.split.val) if self.refit else graph.split.train
+        known = self.known_nodes(graph)
         return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known))
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:

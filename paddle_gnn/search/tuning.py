@@ -10,6 +10,7 @@ import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.models.settings import effective
 from paddle_gnn.search.families import Family, Settings, Step, passes
 from paddle_gnn.search.folds import Fold
 from paddle_gnn.search.trials import Trial, Workbench
@@ -94,7 +95,7 @@ class Tuner:
         last = self._momentum.get(family)
         options.sort(key=lambda each: (each[0] != last, each[0][0] not in _FIRST_TO_TUNE))
         for step, settings in options:
-            model = family.kind(**settings)
+            model = family.kind(**effective(family.kind, settings))
             if (family, repr(model)) not in self._tried and self._affordable(model, best.folds):
                 self._try(family, model, best.folds, _LONGEST_TRIAL)
                 self._momentum[family] = None if self.best[family][0] is best else step

@@ -1,0 +1,193 @@
+"""What a model learned from, and finding those nodes again in any graph.
+
+An id alone proves little, since many graphs number their nodes from 0. So ids count where the
+features or the edges bear them out, and nodes that they do not account for are sought by content.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from paddle_gnn.graph import Graph
+from paddle_gnn.models import node_keys
+from paddle_gnn.models.node_keys import degrees, id_keys, in_blocks, label_keys, mix, neighbours
+from paddle_gnn.splits import Split, is_labelled
+
+_NODES_AT_ONCE = 1 << 18
+# Past either limit, only a few nodes have their content hashed.
+_MOST_DESCRIBED, _MOST_CELLS, _FEW = 1_000_000, 1 << 27, 4096
+_MOST_SEARCHED = 5_000_000
+_CHEAP_EDGES, _AFFORDABLE_EDGES = 20_000, 2_000_000
+_WITNESSES, _LARGEST_WITNESS = 128, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """The nodes behind a model: those that trained, those that validated, then any others.
+
+    Attributes:
+        date: of the training.
+        fingerprint: of the graph's sizes, and of the ids, labels, features and degrees of the
+            training and validation nodes. It is also the key of every hash.
+        counts: of the three kinds of node.
+        ids: a hash for each node.
+        features, places: for each node, or the first few of very many, a hash of its features; and
+            one of those and its degree or, if ``deep``, its neighbours' degrees.
+        witnesses: some positions in ``ids``. ``links`` and ``labels`` have a hash of one
+            neighbour's id and of the label of each.
+    """
+
+    date: str
+    fingerprint: str
+    counts: list[int]
+    ids: np.ndarray
+    features: np.ndarray
+    places: np.ndarray
+    deep: bool
+    witnesses: np.ndarray
+    links: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, graph: Graph, with_others: bool) -> "Provenance":
+        """``with_others`` also records which further nodes had a label."""
+        parts = [graph.split.train, graph.split.val, graph.split.val[:0]]
+        learned = len(parts[0]) + len(parts[1])
+        if with_others:
+            parts[2] = np.setdiff1d(_joined(_labelled(graph)), np.concatenate(parts), True)
+        ids = _joined(id_keys(graph, part) for part in parts)
+        cells = len(ids) * graph.features.size / graph.num_nodes
+        most = len(ids) if len(ids) <= _MOST_DESCRIBED and cells <= _MOST_CELLS else _FEW
+        nodes = _joined(part[:most] for part in parts)[:most]
+        features, counts = node_keys.feature_keys(graph, nodes), degrees(graph, nodes)
+        telling = _twin_share(features[:1000]) < 0.1
+        deep = bool(counts.sum() <= (_CHEAP_EDGES if telling else _AFFORDABLE_EDGES))
+        places = _place_keys(graph, nodes, features, deep)
+
+        labels = label_keys(graph, nodes[:learned])
+        facts = ids[: len(labels)] + mix(features[:learned] + mix(labels + mix(counts[:learned])))
+        sizes = graph.num_nodes, graph.num_edges, graph.num_features, len(parts[0]), learned
+        summary = repr((*map(int, sizes), int(mix(facts).sum())))
+        fingerprint = hashlib.sha256(summary.encode()).hexdigest()[:16]
+
+        witnesses = np.flatnonzero((counts > 0) & (counts <= _LARGEST_WITNESS))
+        witnesses = witnesses[witnesses < learned]
+        witnesses = witnesses[:: 1 + len(witnesses) // _WITNESSES].copy()
+        links = id_keys(graph, neighbours(graph, nodes[witnesses], witnesses % counts[witnesses]))
+        hashes = {"ids": ids, "features": features, "places": places}
+        hashes |= {"links": links, "labels": labels[witnesses]}
+        return cls(
+            date.today().isoformat(),
+            fingerprint,
+            [len(part) for part in parts],
+            deep=deep,
+            witnesses=witnesses,
+            **{name: _keyed(keys, fingerprint) for name, keys in hashes.items()},
+        )
+
+    def recognise(self, graph: Graph) -> Split:
+        """The labelled nodes of ``graph`` that trained, that validated, and the recorded others."""
+        found = self._by_id(graph)
+        met = np.flatnonzero(found[: len(self.features)] >= 0)
+        unchanged = self._keyed(node_keys.feature_keys(graph, found[met])) == self.features[met]
+        chance = _chance_of_a_pair(self.features)
+        if not (_beyond_chance(unchanged, chance, 0.5) or self._edges_agree(graph, found)):
+            found[:], unchanged[:] = -1, False
+        # The parts count down, so that of look-alikes each gets the part that bars it from most.
+        roles = np.repeat(np.array([3, 2, 1], np.int8), self.counts)
+        marks = np.zeros(graph.num_nodes, np.int8)
+        if len(self.features) == len(self.ids) > unchanged.sum():
+            for entries, nodes, matches in self._by_content(graph, found, met[unchanged]):
+                found[entries], marks[nodes] = -1, roles[matches]
+        np.maximum.at(marks, found[found >= 0], roles[found >= 0])
+        train, val, others = (np.flatnonzero(marks == role) for role in (3, 2, 1))
+        return Split(train, val, others)
+
+    def _by_id(self, graph: Graph) -> np.ndarray:
+        """For each recorded node, the labelled node of ``graph`` with its id, or -1."""
+        found, order = np.full(len(self.ids), -1, np.int32), self.ids.argsort()
+        for nodes in _labelled(graph):
+            entries = _positions(self.ids, order, self._keyed(id_keys(graph, nodes)))
+            found[entries[entries >= 0]] = nodes[entries >= 0]
+        return found
+
+    def _edges_agree(self, graph: Graph, found: np.ndarray) -> bool:
+        """Whether most witnesses have kept their neighbour and their label."""
+        met = found[self.witnesses] >= 0
+        nodes = found[self.witnesses[met]]
+        counts = degrees(graph, nodes)
+        around = self._keyed(id_keys(graph, neighbours(graph, nodes)))
+        linked = node_keys.run_sums(around == np.repeat(self.links[met], counts), counts)
+        labelled = self._keyed(label_keys(graph, nodes)) == self.labels[met]
+        return bool(linked.sum() > len(nodes) / 2 and labelled.mean() > 0.75)
+
+    def _by_content(
+        self, graph: Graph, found: np.ndarray, settled: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Recorded nodes with a look-alike; the look-alikes; and the first that each is like."""
+        if sum(map(len, _labelled(graph))) > _MOST_SEARCHED:
+            return
+        sought = np.setdiff1d(np.arange(len(found)), settled, True)
+        nodes = np.setdiff1d(_joined(_labelled(graph)), found[settled], True)
+        features = node_keys.feature_keys(graph, nodes)
+        places = _place_keys(graph, nodes, features, self.deep)
+        free = np.ones(len(nodes), bool)
+        for ours, theirs in ((self.places, places), (self.features, features)):
+            theirs = self._keyed(theirs)
+            hits = np.isin(ours[sought], theirs[free])
+            if _beyond_chance(hits, max(_twin_share(ours), _twin_share(theirs)), 0.1):
+                first = _positions(ours[sought], ours[sought].argsort(kind="stable"), theirs)
+                alike = free & (first >= 0)
+                yield sought[hits], nodes[alike], sought[first[alike]]
+                sought, free = sought[~hits], free & ~alike
+
+    def _keyed(self, keys: np.ndarray) -> np.ndarray:
+        return _keyed(keys, self.fingerprint)
+
+
+def _keyed(keys: np.ndarray, fingerprint: str) -> np.ndarray:
+    # `mix` alone could be undone; the sum of two cannot.
+    key = np.uint64(int(fingerprint, 16))
+    return in_blocks(lambda block: mix(block ^ key) + block * (key | np.uint64(1)), keys, 8)
+
+
+def _place_keys(graph: Graph, nodes: np.ndarray, features: np.ndarray, deep: bool) -> np.ndarray:
+    around = node_keys.neighbourhood_keys(graph, nodes) if deep else degrees(graph, nodes)
+    return features + mix(around)
+
+
+def _labelled(graph: Graph) -> Iterator[np.ndarray]:
+    for start in range(0, graph.num_nodes, _NODES_AT_ONCE):
+        yield start + np.flatnonzero(is_labelled(graph.labels[start : start + _NODES_AT_ONCE]))
+
+
+def _joined(blocks: Iterator[np.ndarray]) -> np.ndarray:
+    return np.concatenate(list(blocks))
+
+
+def _positions(keys: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each of ``wanted`` first stands in ``keys``, which ``order`` sorts; or -1."""
+    positions = order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
+    return np.where(keys[positions] == wanted, positions, -1)
+
+
+def _twin_share(keys: np.ndarray) -> float:
+    """How often a node has a look-alike. A node of another such graph would as often."""
+    counts = np.unique(keys, return_counts=True)[1]
+    return float(counts[counts > 1].sum() / max(len(keys), 1))
+
+
+def _chance_of_a_pair(keys: np.ndarray) -> float:
+    counts = np.unique(keys, return_counts=True)[1]
+    return float(counts @ (counts - 1) / max(len(keys) * (len(keys) - 1), 1))
+
+
+def _beyond_chance(hits: np.ndarray, chance: float, share: float) -> bool:
+    """Whether luck cannot explain the ``hits``, and they cover that ``share`` of what it misses."""
+    expected = chance * len(hits)
+    luck = 5 * math.sqrt(expected * (1 - chance))
+    return bool(hits.sum() - expected > max(luck, share * (len(hits) - expected)))
