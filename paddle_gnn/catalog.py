@@ -1,8 +1,8 @@
 """The models by name, and opening a saved one."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.files import PathLike
@@ -19,12 +19,12 @@ def model_class(name: str) -> "type[Classifier]":
 
 def load_model(folder: PathLike) -> "Classifier":
     """The model that ``model.save(folder)`` or ``paddle-gnn train --out folder`` wrote."""
-    from paddle_gnn.saving import read_state
+    from paddle_gnn.saving import MANIFEST, read_state
 
     try:
         state = read_state(folder)
         return model_class(state["name"]).from_state(state)
-    except InputError:
+    except (InputError, OSError, MemoryError):
         raise
-    except (KeyError, TypeError, ValueError, AssertionError, BadZipFile) as error:
-        raise InputError(f"The model in {folder} is damaged: {error!r}.") from error
+    except Exception as error:  # version 1 has no checksum, so anything may stand in any field
+        raise InputError(f"{Path(folder, MANIFEST)} is damaged: {error!r}.") from error

@@ -4,15 +4,76 @@ import glob
 import json
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from paddle_gnn.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LOCK = ".writing"
+
+
+def check_output(path: PathLike, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a file that is one of the ``inputs`` under any name, or that cannot be written."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    if target.exists():
+        for file in inputs:
+            if file.exists() and target.samefile(file):
+                raise InputError(f"{path} would replace an input, {file}. Choose another name.")
+        if target.is_dir() or not os.access(target, os.W_OK):
+            kind = "a folder" if target.is_dir() else "read-only"
+            raise InputError(f"Cannot write {path}: it is {kind}. Choose another place.")
+    check_writable(target.parent)
+
+
+def check_writable(folder: PathLike) -> None:
+    """Refuse a folder that takes no files, or that cannot be made."""
+    path = Path(os.path.realpath(os.path.expanduser(folder)))
+    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    try:
+        tempfile.TemporaryFile(dir=nearest, prefix=".probe.partial-").close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {nearest}: {error.strerror}. Choose another place."
+        ) from None
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Make the folder, and wait until no other process or thread is in such a block for it."""
+    path = folder / LOCK
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path):
+            yield
+        return
+    # Here filelock would leave its file behind, in a folder that users copy and hand on.
+    import fcntl
+
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            with suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if not _is_at(file.fileno(), path):
+                continue  # the writer before us has removed it
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
+            return
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    return False
 
 
 @contextmanager
@@ -37,18 +98,27 @@ def remove_partial(path: PathLike) -> None:
 
 def read_manifest(path: Path, kind: str, newest: int) -> dict[str, Any]:
     """The JSON file that describes a stored folder, if this release can read that folder."""
+    return parse_manifest(manifest_bytes(path, kind), path, kind, newest)
+
+
+def manifest_bytes(path: Path, kind: str) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path.parent} is not a {kind} folder: it has no {path.name}.")
+    return path.read_bytes()
+
+
+def parse_manifest(content: bytes, path: Path, kind: str, newest: int) -> dict[str, Any]:
     try:
-        manifest = json.loads(path.read_bytes())
+        manifest = json.loads(content)
         found, version = manifest["format"], int(manifest["version"])
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path.parent} is not a {kind} folder: it has no {path.name}.") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged or is not a {kind}'s: {error!r}.") from error
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise InputError(f"{path} is damaged or is not a {kind}'s: {reason}.") from error
     if found != kind:
         raise InputError(f"{path} describes a {found!r}, not a {kind}.")
     if version > newest:
         raise InputError(
-            f"{path.parent} has format version {version}, and this release reads up to "
+            f"{path} has format version {version}, and this release reads up to "
             f"{newest}. Upgrade paddle_gnn."
         )
     return manifest

@@ -3,7 +3,8 @@
 import csv
 import gzip
 import io
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike, atomic_path, remove_partial
+from paddle_gnn.files import PathLike, atomic_path, check_output, remove_partial
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
 from paddle_gnn.progress import progress_bar
@@ -27,9 +28,10 @@ _CELLS_AT_ONCE = 4_000_000
 _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]\d+(\.\d+)?$"
 
 
-def check_destination(path: PathLike) -> Path:
-    path = Path(path)
-    if path.is_dir() or not path.name.lower().endswith(_ENDINGS):
+def check_destination(path: PathLike, inputs: Sequence[Path] = ()) -> Path:
+    path = Path(os.path.expanduser(path))
+    check_output(path, inputs)
+    if not path.name.lower().endswith(_ENDINGS):
         raise InputError(f"Cannot write predictions to {path}: name a {', '.join(_ENDINGS)} file.")
     return path
 
@@ -56,14 +58,14 @@ def write_predictions(
 def _tables(
     model: "Classifier", graph: Graph, every_class: bool, embeddings: bool
 ) -> Iterator[pa.Table]:
-    classes = model.classes.tolist()
+    classes, logits = model.classes.tolist(), model.logits(graph)
     embedded = model.embed(graph) if embeddings else np.empty((0, 0))
     step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
     with progress_bar(graph.num_nodes, "writing", "node", True if graph.store else None) as bar:
         for start in range(0, graph.num_nodes, step):
             rows = slice(start, min(start + step, graph.num_nodes))
-            probabilities = model.predict_proba(graph, rows)
-            chosen = decide(model.logits(graph)[rows], model.multilabel)
+            block = logits[rows]
+            probabilities, chosen = model.calibrated(block), decide(block, model.multilabel)
             columns = {"id": _column(graph.node_ids(rows))}
             if model.multilabel:
                 columns["label"] = _joined(chosen, classes)

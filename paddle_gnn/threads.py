@@ -1,6 +1,7 @@
 """One pool of threads for kernels that release the GIL: Numba's, NumPy's and BLAS's."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -106,9 +107,31 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _SerialBlas:
+    """The limit is the whole process's: the first thread in sets it, and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to its calling thread: its idle threads spin, and would starve ours."""
     # OpenBLAS can flag an invalid value in a lane that it does not use. Results are checked anyway.
-    with _blas().limit(limits=1), np.errstate(invalid="ignore"):
+    with _SERIAL_BLAS, np.errstate(invalid="ignore"):
         yield

@@ -140,6 +140,6 @@ def test_refit_uses_the_validation_labels_where_there_is_no_search():
 
 
 def test_asking_for_a_history_says_that_a_search_has_none(capsys):
-    assert main(["train", "--model", "auto", "--trials", "2", "--history"]) == 0
-    printed = capsys.readouterr()
-    assert printed.out.startswith("held out") and "no curves" in printed.err
+    command = ["train", "--model", "auto", "--trials", "2"]
+    assert main([*command, "--history"]) == 2 and "no curves" in capsys.readouterr().err
+    assert main(command) == 0 and capsys.readouterr().out.startswith("held out")

@@ -17,7 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.catalog import load_model
-    from paddle_gnn.export.folder import export_model
+    from paddle_gnn.export.folder import FILES, export_model
+    from paddle_gnn.files import check_output
+    from paddle_gnn.saving import model_files
 
+    for name in FILES:
+        check_output(args.out / name, model_files(args.model))
     manifest = export_model(load_model(args.model), args.out)
     print(f"wrote {args.out}; the program takes {', '.join(manifest['inputs'])}")

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
-from paddle_gnn.errors import InputError
 from paddle_gnn.store.cache import keeping_blocks
 
 
@@ -26,20 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @keeping_blocks()
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.catalog import load_model
+    from paddle_gnn.loading import input_files
     from paddle_gnn.predictions import check_destination, write_predictions
+    from paddle_gnn.saving import model_files
 
-    out = check_destination(args.out)
-    _keep_inputs(out, [args.data, args.nodes, args.edges, args.features])
+    inputs = input_files(args.data, nodes=args.nodes, edges=args.edges, features=args.features)
+    out = check_destination(args.out, inputs + model_files(args.model))
     model = load_model(args.model)
     graph = load_graph(args, roles_hint=model.read_options)
     write_predictions(model, graph, out, args.probabilities, args.embeddings)
     print(f"wrote {graph.num_nodes:,} predictions to {out}")
-
-
-def _keep_inputs(out: Path, inputs: list[str | None]) -> None:
-    """Refuse to replace a file that is not an earlier run's predictions, if we are reading it."""
-    if not out.exists():
-        return
-    for path in (Path(each).resolve() for each in inputs if each):
-        if path == out.resolve() or (path == out.resolve().parent and "predict" not in out.name):
-            raise InputError(f"--out {out} would replace an input. Choose another name.")

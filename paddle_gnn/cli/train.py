@@ -11,8 +11,10 @@ from typing import Any
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
 from paddle_gnn.cli.model_options import add_model_arguments, make_model
 from paddle_gnn.errors import InputError, notify
-from paddle_gnn.files import atomic_path
+from paddle_gnn.files import atomic_path, check_output
 from paddle_gnn.store.cache import keeping_blocks
+
+_MOST_RUNS = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,11 +42,15 @@ def run(args: argparse.Namespace) -> None:
     from paddle_gnn.cli.printing import format_training
     from paddle_gnn.report.logs import curve_writer
     from paddle_gnn.report.results import describe_run, is_large
-    from paddle_gnn.saving import check_destination
 
-    if args.runs < 1:
-        raise InputError(f"--runs is {args.runs}; give 1 or more.")
-    out = args.out and check_destination(args.out)
+    if not 1 <= args.runs <= _MOST_RUNS:
+        raise InputError(f"--runs is {args.runs}; give 1 to {_MOST_RUNS:,}.")
+    if args.model == "auto" and (args.history or args.logdir):
+        raise InputError(
+            f"--{'history' if args.history else 'logdir'} does not apply to --model auto, since a "
+            "search records no curves. Train one of its models to see them."
+        )
+    out = args.out and _checked_out(args)
     first = make_model(args)
     log = args.logdir and curve_writer(args.logdir)
     start = time.perf_counter()
@@ -55,8 +61,6 @@ def run(args: argparse.Namespace) -> None:
     runs = [_train(first, graph, history=bool(wants_curves or log))]
     for note in first.notes:
         notify(note)
-    if (args.history or log) and not first.history:
-        notify("a search records no curves; train one of its models to see them")
     runs += [_train(make_model(args, run), graph, bool(log)) for run in range(1, args.runs)]
     result = describe_run(first, graph) | _average(runs)
     result["phases"] = {"load": loading} | result["phases"]
@@ -65,6 +69,17 @@ def run(args: argparse.Namespace) -> None:
     for each in runs if log else ():
         log(each["name"], each["history"])
     print(json.dumps(result) if args.json else format_training(result, args.history))
+
+
+def _checked_out(args: argparse.Namespace) -> Path:
+    from paddle_gnn.loading import input_files
+    from paddle_gnn.saving import RESULTS, check_destination
+
+    inputs = input_files(args.data, nodes=args.nodes, edges=args.edges, features=args.features)
+    out = check_destination(args.out, inputs)
+    for name in RESULTS:
+        check_output(out / name, inputs)
+    return out
 
 
 def _train(model: Any, graph: Any, history: bool) -> dict[str, Any]:
@@ -96,21 +111,18 @@ def _write_folder(
     out: Path, model: Any, graph: Any, result: dict[str, Any], argv: list[str]
 ) -> None:
     from paddle_gnn.predictions import write_predictions
-    from paddle_gnn.saving import RESULTS, write_state
+    from paddle_gnn.saving import saving_run
 
     start = time.perf_counter()
-    write_state(out, model.state())
-    # If what follows is cut short, an earlier run's results must not pass for this model's.
-    for name in RESULTS:
-        (out / name).unlink(missing_ok=True)
-    write_predictions(model, graph, out / "predictions.csv")
-    with atomic_path(out / "metrics.json") as scratch:
-        scratch.write_text(json.dumps(result, indent=1, ensure_ascii=False), encoding="utf-8")
-    written = time.perf_counter()
+    with saving_run(out, model.state()):
+        write_predictions(model, graph, out / "predictions.csv")
+        with atomic_path(out / "metrics.json") as scratch:
+            scratch.write_text(json.dumps(result, indent=1, ensure_ascii=False), encoding="utf-8")
+        written = time.perf_counter()
 
-    from paddle_gnn.report.page import write_report
+        from paddle_gnn.report.page import write_report
 
-    command = shlex.join(["paddle-gnn", *argv])
-    write_report(model, graph, out / "report.html", result=result, command=command)
+        command = shlex.join(["paddle-gnn", *argv])
+        write_report(model, graph, out / "report.html", result=result, command=command)
     result["phases"] |= {"write": written - start, "report": time.perf_counter() - written}
     result["out"] = str(out)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 KIND = "paddle_gnn export"
 VERSION = 1
 MANIFEST = "export.json"
-_FILES = (MANIFEST, "inference.json", "inference.pdiparams")
+FILES = (MANIFEST, "inference.json", "inference.pdiparams")
 
 
 def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
             paddle.jit.save(static, str(Path(scratch, "inference")))
         manifest = _manifest(program)
         Path(scratch, MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-        for name in _FILES:
+        for name in FILES:
             shutil.copyfile(Path(scratch, name), renames.enter_context(atomic_path(path / name)))
     return manifest
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from paddle_gnn.errors import import_optional
-from paddle_gnn.files import PathLike
+from paddle_gnn.files import PathLike, check_writable
 
 History = dict[str, list[float]]
 
@@ -12,8 +12,8 @@ History = dict[str, list[float]]
 def curve_writer(folder: PathLike) -> Callable[[str, History], None]:
     """A function that logs a named run's history. What would make it fail shows now."""
     visualdl = import_optional("visualdl", "Run `pip install visualdl`.")
+    check_writable(folder)
     root = Path(folder).expanduser().resolve()
-    root.mkdir(parents=True, exist_ok=True)
 
     def write(run: str, history: History) -> None:
         with visualdl.LogWriter(str(root / run)) as writer:
