@@ -116,7 +116,7 @@ def _text_keys(values: Sequence[Any]) -> np.ndarray:
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     ends = lengths.cumsum()
     places = np.repeat(ends - 1, lengths) - np.arange(len(codes))
-    keys = run_sums(mix(np.arange(lengths.max(initial=0))).take(places) * codes, lengths)
+    keys = run_sums(mix(np.arange(lengths.max(initial=0))).take(places) * codes, lengths) + _STEP
     digits = codes - np.uint32(ord("0"))
     plain = (lengths > 0) & (lengths <= _MOST_DIGITS)
     first = digits[(ends - lengths)[plain]]

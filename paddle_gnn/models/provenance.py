@@ -116,8 +116,12 @@ class Provenance:
         return found
 
     def _edges_agree(self, graph: Graph, found: np.ndarray) -> bool:
-        """Whether most witnesses have kept their neighbour and their label."""
-        met = found[self.witnesses] >= 0
+        """Whether most witnesses keep their label, and their neighbour if it is still there."""
+        met = np.zeros(len(self.links), bool)
+        for start in range(0, graph.num_nodes, _NODES_AT_ONCE):
+            nodes = np.arange(start, min(start + _NODES_AT_ONCE, graph.num_nodes))
+            met |= np.isin(self.links, self._keyed(id_keys(graph, nodes)))
+        met &= found[self.witnesses] >= 0
         nodes = found[self.witnesses[met]]
         counts = degrees(graph, nodes)
         around = self._keyed(id_keys(graph, neighbours(graph, nodes)))
