@@ -5,15 +5,19 @@ import gzip
 import io
 import json
 import lzma
+import subprocess
+import sys
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.limits import DEEPEST_NESTING, LONGEST_LINE, MOST_COMPRESSION
+from paddle_gnn.memory import available_memory, format_size
 from paddle_gnn.readers.names import file_role
 from paddle_gnn.readers.options import ReadOptions
 
@@ -22,6 +26,19 @@ UTF8 = "utf-8-sig"
 _USUAL = ("utf-8", UTF8, "utf-16", "gb18030", "cp1252")
 # Little, so that UTF-8 with damage further down is still taken for UTF-8, and then refused.
 _SAMPLE_BYTES = 2000
+_WORKBOOK_BYTES, _WORKBOOK_GROWTH = 250_000_000, 500
+_TRIAL = """
+import contextlib, sys
+_, allowed, path, *sys.path = sys.argv
+from python_calamine import CalamineError, CalamineWorkbook
+with contextlib.suppress(ImportError, ValueError):
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_AS, (int(allowed), int(allowed)))
+with contextlib.suppress(CalamineError):
+    book = CalamineWorkbook.from_path(path)
+    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+"""
 
 
 def format_suffix(path: Path) -> str:
@@ -56,11 +73,24 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
             ) from error
 
 
+@cache
+def _try_opening(path: Path, modified: int, size: int) -> None:
+    """Calamine ends the process if a sheet's range is too large to hold, so another tries first."""
+    allowed = min(_WORKBOOK_BYTES + _WORKBOOK_GROWTH * size, available_memory())
+    command = [sys.executable, "-I", "-S", "-c", _TRIAL, str(allowed), str(path), *sys.path]
+    if subprocess.run(command, capture_output=True).returncode:
+        raise InputError(
+            f"{path} is damaged, or has a sheet whose range takes over {format_size(allowed)}. "
+            "Delete any stray cells far from the table, or save it as CSV."
+        )
+
+
 @contextmanager
 def open_workbook(path: Path) -> Iterator[dict[str, Any]]:
     """The sheets by name, without empty ones; and without mere remarks, if others hold tables."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    _try_opening(path, path.stat().st_mtime_ns, path.stat().st_size)
     try:
         with CalamineWorkbook.from_path(str(path)) as book, warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*load_merged_cells")  # older releases lack it
@@ -135,7 +165,7 @@ def require_modest(path: Path) -> None:
 
 
 @contextmanager
-def parsing(path: Path, form: str) -> Iterator[None]:
+def parsing(path: Path, complaint: str) -> Iterator[None]:
     """Whatever a parser raises over a damaged file becomes an InputError."""
     try:
         yield
@@ -147,7 +177,7 @@ def parsing(path: Path, form: str) -> Iterator[None]:
         raise InputError(f"{path} holds, or claims to hold, more than fits in memory.") from None
     except Exception as error:
         reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"{path} cannot be read as {form}: {reason[:300].rstrip('.')}.") from error
+        raise InputError(f"{path} {complaint}: {reason[:300].rstrip('.')}.") from error
 
 
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
@@ -182,6 +212,6 @@ def read_json(path: Path, options: ReadOptions, notes: list[str]) -> Any:
                 raise InputError(f"{path} has {key!r} twice, with different values. Keep one.")
         return by_key
 
-    with parsing(path, "JSON"):
+    with parsing(path, "is not JSON"):
         text = read_text(path, options.encoding, notes)
         return json.loads(text, object_pairs_hook=without_conflicts)

@@ -121,7 +121,7 @@ def read_json_features(
     ids = list(stored) if isinstance(stored, dict) else None
     rows = [row or [] for row in stored.values()] if ids else stored
     lengths = np.array([len(row) for row in rows])
-    with decoding.parsing(path, "lists of numbers"):
+    with decoding.parsing(path, "does not hold lists of numbers"):
         values = np.fromiter(itertools.chain.from_iterable(rows), np.float64)
     is_index = (values >= 0) & (values == np.floor(values)) & (values < 2**31)
     width = lengths.max()

@@ -1,5 +1,7 @@
 """Arrays from .npy, .npz, .mat, Matrix Market and word2vec files. No pickle is ever loaded."""
 
+import codecs
+import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +15,7 @@ from paddle_gnn.limits import MOST_FEATURES, require_mentioned, require_within
 from paddle_gnn.memory import require_memory
 from paddle_gnn.readers import decoding, names
 from paddle_gnn.readers.json_files import read_json_features
+from paddle_gnn.readers.matlab import read_matlab
 from paddle_gnn.readers.options import ReadOptions
 
 ARRAY_FILES = (".npy", ".npz", ".mat", ".mtx")
@@ -20,6 +23,7 @@ _VECTOR_FILES = (".emb", ".vec", ".embeddings")
 FEATURE_FILES = (*ARRAY_FILES, *_VECTOR_FILES, ".json")
 PICKLE_FILES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle")
 TOO_LARGE = "Write it to disk first with `paddle-gnn convert`, which works in bounded memory."
+_NUMERALS = b"0123456789+-.eE \t\r\n" + b"nan NaN inf Infinity"
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
@@ -38,10 +42,10 @@ def read_arrays(path: Path) -> dict[str, Any]:
     suffix = decoding.format_suffix(path)
     if suffix in PICKLE_FILES:
         raise pickle_error(path)
-    read = {".npy": _read_npy, ".npz": _read_npz, ".mtx": _read_mtx, ".mat": _read_mat}[suffix]
-    with decoding.parsing(path, f"{suffix} (it is damaged, or not what its name says)"):
+    read = {".npy": _read_npy, ".npz": _read_npz, ".mtx": _read_mtx, ".mat": read_matlab}[suffix]
+    with decoding.parsing(path, "is damaged or is not what its name says"):
         try:
-            return {name: _checked(array, path) for name, array in read(path).items()}
+            return {name: checked(array, path) for name, array in read(path).items()}
         except ValueError as error:
             if not isinstance(error, InputError) and _is_about_pickle(error):
                 raise pickle_error(path) from None
@@ -52,7 +56,7 @@ def _is_about_pickle(error: ValueError) -> bool:
     return "pickle" in str(error) or "Python objects" in str(error)
 
 
-def _checked(array: Any, path: Path) -> Any:
+def checked(array: Any, path: Path) -> Any:
     """The array, if its shape is borne out, with the repeated entries of a sparse one added up."""
     if not sp.issparse(array):
         if isinstance(array, np.ndarray) and not array.nbytes:
@@ -63,6 +67,8 @@ def _checked(array: Any, path: Path) -> Any:
         require_within(columns, MOST_FEATURES, "columns", path)
     if hasattr(array, "check_format"):
         array.check_format()  # SciPy's kernels trust the indices
+        if np.any(array.indptr[1:] < array.indptr[:-1]):  # which it skips if the last is 0
+            raise ValueError("its row pointers are out of order")
     require_mentioned(rows, 2 * array.nnz, path)
     array = array.tocsr()
     array.sum_duplicates()
@@ -75,19 +81,23 @@ def _read_npy(path: Path) -> dict[str, Any]:
 
 
 def _read_mtx(path: Path) -> dict[str, Any]:
-    from scipy import io
+    from scipy.io import mminfo, mmread
 
-    return {path.stem: io.mmread(path)}
-
-
-def _read_mat(path: Path) -> dict[str, Any]:
-    from scipy import io
-
-    try:
-        stored = io.loadmat(path, appendmat=False)
-    except NotImplementedError as error:
-        raise InputError(f"{path} is in MATLAB's format 7.3. Save it with -v7.") from error
-    return {name: array for name, array in stored.items() if not name.startswith("__")}
+    decoding.require_modest(path)
+    with decoding.open_bytes(path) as stream:
+        data = stream.read().removeprefix(codecs.BOM_UTF8) + b"\n"
+    # SciPy's parser reads 1,5 as 1, and crashes on a NUL or on a last line that has no end.
+    remarks = re.match(rb"(\s*%[^\n\0]*)*", data)
+    assert remarks
+    stray = data.translate(None, _NUMERALS)[len(remarks[0].translate(None, _NUMERALS)) :]
+    if stray:
+        raise ValueError(f"it has {stray[:1].decode('latin1')!r} among its numbers")
+    rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(data))
+    if entries > len(data) or (symmetry != "general" and rows != columns):
+        raise ValueError(
+            f"it is no {symmetry} {rows:,} x {columns:,} matrix of {entries:,} entries"
+        )
+    return {path.stem: mmread(io.BytesIO(data))}
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
@@ -168,7 +178,7 @@ def read_features(
 def _read_vectors(path: Path, options: ReadOptions, notes: list[str]) -> tuple[Any, list[str]]:
     """word2vec's text: a line ``N D``, and then for each node its id and D numbers."""
     vectors: dict[str, np.ndarray] = {}
-    with decoding.parsing(path, "word2vec's text, with a first line 'N D'"):
+    with decoding.parsing(path, "is not word2vec's text, with a first line 'N D'"):
         rows = (
             re.findall(r"[^ \t]+", line) for line in decoding.filled_lines(path, options, notes)
         )

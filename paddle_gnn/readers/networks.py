@@ -45,7 +45,7 @@ _DRAWINGS = (
 
 def read_network_file(path: Path, options: ReadOptions, notes: list[str] | None = None) -> Any:
     form, read = _READERS[decoding.format_suffix(path)]
-    with decoding.parsing(path, form):
+    with decoding.parsing(path, f"cannot be read as {form}"):
         listing = read(path, options, [] if notes is None else notes)
         if not listing.nodes and not listing.edges:
             raise InputError(f"{path} has no nodes.")
@@ -127,7 +127,7 @@ def library_arrays(data: Any) -> dict[str, Any] | None:
         arrays = {f"edge_{key}": _as_array(value) for key, value in (data.edge_feat or {}).items()}
         arrays |= {key: _as_array(value) for key, value in (data.node_feat or {}).items()}
         arrays["edges"] = _as_array(data.edges).reshape(-1, 2)
-    elif hasattr(type(data), "edge_types") or hasattr(type(data), "to_homogeneous"):
+    elif type(data).__name__.startswith("HeteroData") or hasattr(type(data), "edge_types"):
         raise InputError(
             f"A {type(data).__name__} has several types of node, whose numbers overlap. Give a "
             "graph with one, such as that of PyG's to_homogeneous()."

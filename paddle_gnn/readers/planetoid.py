@@ -17,6 +17,9 @@ import scipy.sparse as sp
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.labels import encode_labels
+from paddle_gnn.limits import MOST_COLUMNS, require_mentioned, require_within
+from paddle_gnn.readers.decoding import most_unpacked, parsing
+from paddle_gnn.readers.matrices import checked
 
 Part = TypeVar("Part")
 
@@ -57,6 +60,8 @@ def read_planetoid(folder: Path) -> Graph:
             f"node per row of tx (it has {len(test):,} lines). Fetch them again."
         )
     num_nodes = max(int(nodes.max(initial=-1)) + 1, listed_nodes)
+    require_mentioned(num_nodes, len(nodes) + edges.size, folder)
+    require_within(ally.shape[1], MOST_COLUMNS, "classes", folder)
 
     def in_node_order(known: sp.csr_array, tested: sp.csr_array) -> sp.csr_array:
         rows = sp.coo_array(sp.vstack([known, tested]))
@@ -82,12 +87,8 @@ def _dataset_names(folder: Path) -> list[str]:
 
 
 def _read(path: Path, parse: Callable[[Path], Part]) -> Part:
-    try:
+    with parsing(path, "is not a Planetoid file"):
         return parse(path)
-    except (InputError, OSError):
-        raise
-    except Exception as error:  # a damaged pickle can raise anything
-        raise InputError(f"{path} is not a Planetoid file ({error}). Fetch it again.") from error
 
 
 def _node_numbers(path: Path) -> np.ndarray:
@@ -96,19 +97,20 @@ def _node_numbers(path: Path) -> np.ndarray:
 
 def _matrix(path: Path) -> sp.csr_array:
     stored = _unpickle(path)
-    if isinstance(stored, np.ndarray):
-        return sp.csr_array(stored, dtype=np.float32)
-    parts = vars(stored)
-    matrix = sp.csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["_shape"])
-    matrix.check_format()
-    return matrix
+    if isinstance(stored, _Array):
+        return checked(sp.csr_array(checked(stored.array, path), dtype=np.float32), path)
+    parts = tuple(getattr(stored, name).array for name in ("data", "indices", "indptr"))
+    return checked(sp.csr_array(parts, vars(stored)["_shape"]), path)
 
 
 def _edges(path: Path) -> tuple[np.ndarray, int]:
     neighbours = _unpickle(path)
+    lists = [getattr(row, "array", row) for row in neighbours.values()]
+    counts = np.fromiter(map(len, lists), np.int64)
+    # A pickle can name one list many times.
+    require_within(int(counts.sum()), most_unpacked(path), "edges", path)
     sources = np.fromiter(neighbours, np.int64)
-    targets = np.fromiter(chain.from_iterable(neighbours.values()), np.int64)
-    counts = np.fromiter(map(len, neighbours.values()), np.int64)
+    targets = np.fromiter(chain.from_iterable(lists), np.int64)
     return np.column_stack([sources.repeat(counts), targets]), int(sources.max(initial=-1)) + 1
 
 
@@ -116,10 +118,26 @@ class _SparseParts:
     """Receives a pickled CSR matrix's attributes, whichever SciPy wrote them."""
 
 
-def _numeric_dtype(code: str, *_: object) -> np.dtype:
-    if np.dtype(code).kind not in "biuf":
-        raise ValueError(f"it holds an array of {np.dtype(code)}, not of numbers")
-    return np.dtype(code, copy=True)
+class _Dtype:
+    """NumPy's own would take any flags from the file, even that its bytes are pointers."""
+
+    def __init__(self, code: str, *_: object) -> None:
+        self.dtype = np.dtype(code)
+        if self.dtype.kind not in "biuf":
+            raise ValueError(f"it holds an array of {self.dtype}, not of numbers")
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.dtype = self.dtype.newbyteorder(state[1])
+
+
+class _Array:
+    def __init__(self, data: Any, kind: _Dtype, shape: Any, order: Any) -> None:
+        data = data.encode("latin1") if isinstance(data, str) else data  # from Python 2
+        self.array = np.frombuffer(data, kind.dtype).reshape(shape, order=order).copy()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        shape, kind, is_fortran, data = state[-4:]
+        _Array.__init__(self, data, kind, shape, "F" if is_fortran else "C")
 
 
 _ALLOWED: dict[str, Any] = {
@@ -128,13 +146,11 @@ _ALLOWED: dict[str, Any] = {
     "collections.defaultdict": defaultdict,
     "_codecs.encode": lambda text, _: text.encode("latin1"),
     "__builtin__.bytes": lambda: b"",
-    "numpy.dtype": _numeric_dtype,
+    "numpy.dtype": _Dtype,
     "numpy.ndarray": None,  # only ever an argument of _reconstruct
-    "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0),
-    "numpy.core.multiarray.scalar": lambda dtype, data: np.frombuffer(data, dtype)[0],
-    "numpy.core.numeric._frombuffer": lambda data, dtype, shape, order: np.frombuffer(
-        data, dtype
-    ).reshape(shape, order=order),
+    "numpy.core.multiarray._reconstruct": lambda *_: object.__new__(_Array),
+    "numpy.core.multiarray.scalar": lambda kind, data: _Array(data, kind, 1, "C").array[0],
+    "numpy.core.numeric._frombuffer": _Array,
     "scipy.sparse.csr.csr_matrix": _SparseParts,
     "scipy.sparse.csr.csr_array": _SparseParts,
 }
