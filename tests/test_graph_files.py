@@ -61,7 +61,8 @@ def test_what_networkx_writes(tmp_path, suffix, save, directed):
         own["weight"] = 1 if is_bare else 1.5 + number
     save(network, tmp_path / f"g.{suffix}")
     options = {"directed": directed or not is_bare} | ({} if is_bare else {"label": "club"})
-    graph = pg.load(tmp_path / f"g.{suffix}", **options)
+    stored = networks.read_network_file(tmp_path / f"g.{suffix}", ReadOptions(), [])
+    graph = pg.load(stored, **options)
     assert sorted(graph.node_ids()) == sorted(network) and graph.num_features == 0
     assert edges_of(graph) == edges_of(pg.load(network, **options))
     assert is_bare or labels_of(graph) == [club for _, club in network.nodes(data="club")]
@@ -178,17 +179,11 @@ class Data:
 
 def test_pyg():
     edge_index = [[0, 2], [1, 0]]  # square, so its shape does not say which way up it is
-    data = Data(
-        edge_index=edge_index,
-        edge_attr=[[2.0], [3.0]],
-        x=np.eye(4),
-        y=[0, 1, 1, 0],
-        train_mask=[True, True, False, False],
-    )
-    graph = pg.load(data, directed=True)
-    assert edges_of(graph) == {(0, 1): 2, (2, 0): 3} and labels_of(graph) == [0, 1, 1, 0]
-    assert graph.num_features == 4 and graph.split.train.tolist() == [0, 1]
-    bare = pg.load(Data(5, edge_index=edge_index, edge_attr=np.ones((2, 3)) * 7))
-    assert bare.num_nodes == 5 and edges_of(bare) == {(0, 1): 1, (0, 2): 1}
-    assert "edge_index" in refusal(pg.load, Data(x=np.eye(2)))
-    assert "several types of node" in refusal(pg.load, type("HeteroData", (), {})())
+    data = Data(edge_index=edge_index, edge_attr=[[2], [3]], x=[[1], [2], [3]], y=[0, 1, 1])
+    arrays = {name: array.tolist() for name, array in networks.library_arrays(data).items()}
+    assert arrays.pop("edges") == [[0, 1], [2, 0]]
+    assert arrays == {"edge_weight": [2, 3], "x": [[1], [2], [3]], "y": [0, 1, 1]}
+    bare = networks.library_arrays(Data(5, edge_index=edge_index, edge_attr=np.ones((2, 3))))
+    assert bare["features"].shape == (5, 0) and "edge_weight" not in bare
+    assert "edge_index" in refusal(networks.library_arrays, Data(x=np.eye(2)))
+    assert "several types" in refusal(networks.library_arrays, type("HeteroData", (), {})())

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import subprocess
 import sys
 import warnings
@@ -26,6 +27,7 @@ UTF8 = "utf-8-sig"
 _USUAL = ("utf-8", UTF8, "utf-16", "gb18030", "cp1252")
 # Little, so that UTF-8 with damage further down is still taken for UTF-8, and then refused.
 _SAMPLE_BYTES = 2000
+_SHORT_LINE = re.compile(rb".{0,200}[^\n, ]*\n?")  # a long one is cut between characters
 _WORKBOOK_BYTES, _WORKBOOK_GROWTH = 250_000_000, 500
 _TRIAL = """
 import contextlib, sys
@@ -111,7 +113,7 @@ def _sample(path: Path, first_bytes: int | None) -> bytes:
     sample = b""
     with open_bytes(path) as stream:
         while block := stream.read(1 << 16) + stream.readline(LONGEST_LINE):
-            for line in () if _is_plain(block) else block.splitlines(keepends=True):
+            for line in () if _is_plain(block) else _SHORT_LINE.findall(block):
                 sample += b"" if _is_plain(line) else line
                 if len(sample) > _SAMPLE_BYTES:
                     return sample

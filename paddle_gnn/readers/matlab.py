@@ -41,7 +41,7 @@ def read_matlab(path: Path) -> dict[str, Any]:
     arrays: dict[str, Any] = {}
     for kind, body in _elements(memoryview(data)[_HEADER_BYTES:], order):
         if kind == _COMPRESSED:
-            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(body, 8))[1]
+            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(body[:4096], 8))[1]
             require_memory(3 * size, f"Reading {path.name}", "Save its arrays as .npy files.")
             unpacker = zlib.decompressobj()
             [(kind, body)] = _elements(memoryview(unpacker.decompress(body, size + 16)), order)
@@ -56,7 +56,7 @@ def read_matlab(path: Path) -> dict[str, Any]:
         expected = 4 + 2 * (flags & 0xFF == _SPARSE) + bool(flags & _COMPLEX)
         if kind != _ARRAY or len(parts) != expected or not _PLAIN_TYPES.issuperset(kinds):
             raise ValueError("an array has a part of an unknown type")
-        arrays |= load(header + struct.pack(f"{order}II", kind, len(body)) + body)
+        arrays |= load(b"".join([header, struct.pack(f"{order}II", kind, len(body)), body]))
     return arrays
 
 

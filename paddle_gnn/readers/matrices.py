@@ -70,7 +70,7 @@ def checked(array: Any, path: Path) -> Any:
         if np.any(array.indptr[1:] < array.indptr[:-1]):  # which it skips if the last is 0
             raise ValueError("its row pointers are out of order")
     require_mentioned(rows, 2 * array.nnz, path)
-    array = array.tocsr()
+    array = array if array.format == "csc" else array.tocsr()
     array.sum_duplicates()
     return array
 
@@ -85,7 +85,8 @@ def _read_mtx(path: Path) -> dict[str, Any]:
 
     decoding.require_modest(path)
     with decoding.open_bytes(path) as stream:
-        data = stream.read().removeprefix(codecs.BOM_UTF8) + b"\n"
+        data = stream.read().removeprefix(codecs.BOM_UTF8)
+    data += b"" if data.endswith(b"\n") else b"\n"
     # SciPy's parser reads 1,5 as 1, and crashes on a NUL or on a last line that has no end.
     remarks = re.match(rb"(\s*%[^\n\0]*)*", data)
     assert remarks
@@ -93,7 +94,7 @@ def _read_mtx(path: Path) -> dict[str, Any]:
     if stray:
         raise ValueError(f"it has {stray[:1].decode('latin1')!r} among its numbers")
     rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(data))
-    if entries > len(data) or (symmetry != "general" and rows != columns):
+    if entries > 2 * len(data) or (symmetry != "general" and rows != columns):
         raise ValueError(
             f"it is no {symmetry} {rows:,} x {columns:,} matrix of {entries:,} entries"
         )

@@ -33,7 +33,7 @@ _READERS = {
 }
 NETWORK_FILES = tuple(suffix for suffix in _READERS if suffix != ".json")  # see `json_kind`
 # The attributes that together show a drawing, and those that then belong to it too.
-_DRAWINGS = (
+_DRAWINGS: tuple[tuple[set[str], set[str]], ...] = (
     ({"viz"}, set()),
     ({"graphics"}, {"LabelGraphics"}),
     ({"x", "y", "r", "g", "b", "size"}, {"z", "label"}),  # Gephi's GraphML

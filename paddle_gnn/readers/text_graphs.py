@@ -133,9 +133,9 @@ def _pajek_edges(
     directed = not kind.startswith("*edges")
     for number, row in enumerate(rows, 1):
         if kind == "*matrix":  # with two modes, the rows are the first and the columns the second
-            for target, weight in enumerate(map(float, row), first_mode + 1):
+            for column, weight in enumerate(map(float, row), first_mode + 1):
                 if weight:
-                    yield number, target, not first_mode, {"weight": weight}
+                    yield number, column, not first_mode, {"weight": weight}
         elif kind.endswith("list"):
             yield from ((int(row[0]), int(target), directed, {}) for target in row[1:])
         else:

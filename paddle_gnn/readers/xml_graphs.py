@@ -48,7 +48,7 @@ def read_graphml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
 
     def attributes(element: Element) -> Attributes:
         texts = {id: text for id, text in defaults.items() if applies(keys[id], element)}
-        texts |= {data.attrib["key"]: data.text for data in element.findall("data")}
+        texts |= {data.attrib["key"]: data.text or "" for data in element.findall("data")}
         return {
             keys[id].get("attr.name", id): _typed(text, keys[id].get("attr.type"))
             for id, text in texts.items()
@@ -81,7 +81,8 @@ def read_gexf(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     }
 
     def attributes(element: Element) -> Attributes:
-        keys, texts = declared[element.tag], {}
+        keys = declared[element.tag]
+        texts: dict[Any, Any] = {}
         for value in element.findall("attvalues/attvalue"):
             id, text = value.get("for", value.get("id")), value.get("value")
             if texts.setdefault(id, text) != text and element.tag == "node":
