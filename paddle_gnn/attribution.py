@@ -7,22 +7,16 @@ of X itself, which is dense, is never made.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from paddle_gnn.backend import as_array, on_device, paddle
-from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.graph import Graph, Matrix
-from paddle_gnn.mapped import gather
+from paddle_gnn.graph import Graph
 from paddle_gnn.memory import require_memory
-from paddle_gnn.models.context import Context
 from paddle_gnn.models.hops import HopModel
 from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.propagation.diffusion import Features, Propagated
-from paddle_gnn.propagation.sparse import SparseMap
 from paddle_gnn.propagation.surroundings import surroundings
 
 _CELLS_AT_ONCE = 1 << 22
@@ -45,25 +39,30 @@ class LocalPass:
 
     def __init__(self, model: NeuralModel, graph: Graph, node: int) -> None:
         self._model, self._graph = model, graph
+        context = model.context(graph)
         self._around = around = surroundings(
             graph.adjacency,
             node,
-            _depth(model),
+            model.depth,
             model.normalize_adjacency,
+            context.weight_unit,
             lambda edges: self._require(_BYTES_PER_EDGE * edges),
         )
         widths = sum(model.layer_sizes(0))
         self._require(len(around.nodes) * (24 * widths + _BYTES_PER_LISTED_NODE))
         self._totals = np.zeros(len(around.nodes)), np.zeros(model.encoder.width)
-        read = _reader(graph, model.encoder, around.nodes)
         stored = graph.features.size / graph.num_nodes + len(graph.text_columns)
         step = 1 + int(_CELLS_AT_ONCE / (stored + 1))
-        probe: Any = _Probe(read, np.arange(len(around.nodes)), step, *self._totals)
+        probe: Any = _Probe(
+            lambda positions: context.read(around.nodes[positions]),
+            np.arange(len(around.nodes)),
+            step,
+            *self._totals,
+        )
         with on_device(model.device), paddle.enable_grad():
             if isinstance(model, HopModel):  # its `prepare` may multiply the features out
                 inputs = Propagated(around.matrix, probe, model.mixes(), around.centre)
             else:
-                context = Context(graph, model.encoder, model.normalize_adjacency)
                 context.features, context.matrix = probe, around.matrix
                 inputs = model.prepare(context, around.centre)
             self._output = model.network(inputs)
@@ -77,18 +76,12 @@ class LocalPass:
         return Attribution(self._around.nodes, self._around.distances, *self._totals)
 
     def _require(self, needed: int) -> None:
-        job = f"Explaining a node within {_depth(self._model)} hops"
+        job = f"Explaining a node within {self._model.depth} hops"
         remedy = "A model with fewer hops reaches less of the graph."
         if self._graph.store is None:
             require_memory(needed, job, remedy)
         else:
             self._graph.store.require_memory(needed, job, remedy)
-
-
-def _depth(model: NeuralModel) -> int:
-    if isinstance(model, HopModel):
-        return max(map(len, model.mixes())) - 1
-    return getattr(model, "hops", model.layers)
 
 
 @dataclass(eq=False)
@@ -129,29 +122,3 @@ class _Probe:
         self.by_node[self.rows] += np.einsum("ij,ij->i", self._product, gradient, dtype=float)
         self.by_feature += np.einsum("ij,ij->i", self._weight, total, dtype=float)
         return total
-
-
-def _reader(graph: Graph, encoder: Encoder, nodes: np.ndarray) -> Callable[[np.ndarray], Features]:
-    """From positions in ``nodes`` to their encoded features."""
-    whole = cache(lambda: encoder.encode(graph))
-
-    def read(positions: np.ndarray) -> Features:
-        rows = nodes[positions]
-        if encoder.landmarks is not None:  # made from the structure, a few numbers for each node
-            return whole().take_rows(rows)
-        text = {
-            name: column._replace(codes=gather(column.codes, rows))
-            for name, column in graph.text_columns.items()
-        }
-        features, ids = _take_rows(graph.features, rows), graph.node_ids(rows)
-        return encoder.encode(replace(graph, features=features, text_columns=text, ids=ids))
-
-    return read
-
-
-def _take_rows(features: Matrix, rows: np.ndarray) -> Matrix:
-    if isinstance(features, np.ndarray):
-        return gather(features, rows)
-    # SciPy's own indexing would first copy all of a store's indices to the type of its offsets.
-    whole = SparseMap(features.indptr, features.indices, features.data, features.shape[1])
-    return sp.csr_array(whole.take_rows(rows).to_scipy())

@@ -10,6 +10,7 @@ import numpy as np
 from paddle_gnn.attribution import Attribution, LocalPass
 from paddle_gnn.errors import InputError
 from paddle_gnn.explanation import Explanation, Feature, Neighbour
+from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
 from paddle_gnn.models.classifier import Classifier
@@ -137,8 +138,8 @@ def _notes(members: Sequence[NeuralModel], linear: bool) -> list[str]:
             f"The logit is the weighted mean of {len(members)} models' calibrated logits. The "
             "prediction averages their probabilities instead, so this approximates it."
         )
-    if any(member.encoder.scaler and member.encoder.scaler.mean.any() for member in members):
-        notes.append("A standardised feature counts by its distance from the column's mean.")
+    if any(member.encoder.parts_of(Measurements) for member in members):
+        notes.append("A standardised feature counts by its distance from the column's centre.")
     return notes
 
 

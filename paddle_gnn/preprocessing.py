@@ -6,6 +6,7 @@ import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.graph import Graph
 from paddle_gnn.memory import require_memory
 from paddle_gnn.propagation.diffusion import Propagated
@@ -42,11 +43,12 @@ def propagate(
 
         if handle.works_in_blocks(graph, 12 * graph.num_nodes * graph.num_features):
             return diffusing.propagate_stored(graph, scaling, int(hops), nodes, normalize_adjacency)
-    encoder = Encoder.fit(graph, scaling)
+    numbers = Numbers(graph)
+    encoder = Encoder.fit(graph, scaling, numbers)
     rows = graph.num_nodes if nodes is None else len(nodes)
     remedy = "Ask for fewer rows with nodes=."
     require_memory(4 * rows * encoder.width * min(hops + 1, 3), "Propagating", remedy)
     matrix = propagation_matrix(graph.adjacency, normalize_adjacency)
     with serial_blas():
         mix = [0] * int(hops) + [1]
-        return Propagated(matrix, encoder.encode(graph), [mix], nodes).to_array()
+        return Propagated(matrix, encoder.encode(graph, numbers), [mix], nodes).to_array()

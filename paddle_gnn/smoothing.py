@@ -25,14 +25,19 @@ class Smoothing:
     steps: int = 10
 
     def apply(
-        self, graph: Graph, logits: np.ndarray, nodes: np.ndarray, labels: np.ndarray
+        self,
+        graph: Graph,
+        logits: np.ndarray,
+        nodes: np.ndarray,
+        labels: np.ndarray,
+        weight_unit: float = 1,
     ) -> np.ndarray:
         """New logits, given the ``labels`` of ``nodes``. An unknown class is ignored."""
         multilabel, classes = labels.ndim == 2, logits.shape[1]
         if not multilabel:
             nodes, labels = nodes[labels < classes], labels[labels < classes]
         truth = labels if multilabel else labels[:, None] == np.arange(classes)
-        matrix = propagation_matrix(graph.adjacency)
+        matrix = propagation_matrix(graph.adjacency, unit=weight_unit)
 
         def spread(values: np.ndarray, reach: float) -> np.ndarray:
             return Diffusion(matrix, pagerank_coefficients(1 - reach, self.steps)).multiply(values)

@@ -10,11 +10,17 @@ def to_dense(matrix):
     return np.array(matrix.toarray() if sp.issparse(matrix) else matrix, float)
 
 
-def a_hat(graph, normalize=True):
+def a_hat(graph, normalize=True, unit=1):
     """D̃^-1/2 (A + I) D̃^-1/2, with a row for each target."""
-    matrix = to_dense(graph.adjacency.to_scipy()) + np.eye(graph.num_nodes)
+    matrix = to_dense(graph.adjacency.to_scipy()) / unit + np.eye(graph.num_nodes)
     scale = matrix.sum(axis=1) ** (-0.5 if normalize else 0)
     return scale[:, None] * matrix * scale
+
+
+def typical_weight(graph):
+    """The geometric mean of the weights above 0."""
+    weights = graph.adjacency.to_scipy().data.astype(float)
+    return np.exp(np.log(weights[weights > 0]).mean()) if weights.any() else 1
 
 
 def softmax(logits):
@@ -48,7 +54,7 @@ def convolutions(model, a, x, weights):
 
 def logits(model, graph, x=None, weights=None):
     """What a fitted ``model`` should compute from the encoded features ``x``."""
-    a = a_hat(graph, model.normalize_adjacency)
+    a = a_hat(graph, model.normalize_adjacency, typical_weight(graph))
     x = to_dense(model.encoder.encode(graph).to_array()) if x is None else x
     weights = weights or model.network.weights()
     if model.name == "gcn":

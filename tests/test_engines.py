@@ -59,7 +59,8 @@ def test_the_engines_agree_with_the_dense_formula(awkward, shape, sparse):
     graph = with_sparse_features(awkward) if sparse else awkward
     model = pg.GCN(epochs=3, scaling="row", **shape).fit(graph)
     weights = {name: variable(value) for name, value in model.network.weights().items()}
-    a, x = dense.a_hat(graph, model.normalize_adjacency), model.context(graph).features.to_array()
+    a = dense.a_hat(graph, model.normalize_adjacency, dense.typical_weight(graph))
+    x = model.context(graph).features.to_array()
     for nodes in (np.arange(40), np.array([3, 17, 39])):
         formula = dense.convolutions(model, variable(a), variable(x), weights)
         expected = output_and_gradients(formula[paddle.to_tensor(nodes)], weights.values())

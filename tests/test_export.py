@@ -8,7 +8,7 @@ import pytest
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
 from paddle_gnn.cli import main
-from paddle_gnn.features.scaling import SCALINGS
+from paddle_gnn.features.encoder import SCALINGS
 from paddle_gnn.graph import TextColumn
 from paddle_gnn.smoothing import Smoothing
 

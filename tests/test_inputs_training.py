@@ -87,10 +87,11 @@ def test_signed_zero_and_constant_features(model, scaling):
 def test_an_empty_cell_is_the_mean_however_many_zeros_surround_it(scaling):
     features = np.zeros((4, 40))
     features[:, 0] = [1, np.nan, 5, 3]
-    graph, notes = pg.Graph.from_arrays([], features), []
-    encoded = Encoder.fit(graph, scaling).encode(graph, notes=notes).to_array()
+    graph = pg.Graph.from_arrays([], features)
+    encoder = Encoder.fit(graph, scaling)
+    encoded = encoder.encode(graph).to_array()
     np.testing.assert_allclose(encoded[1], encoded[3], atol=1e-6)
-    assert notes == ["filled 1 empty feature cell(s) with the column's mean"]
+    assert "filled 1 empty feature cell(s) with the column's mean" in encoder.notes
 
 
 def test_an_infinite_feature_is_named():
@@ -219,4 +220,5 @@ def test_a_model_too_large_for_memory_is_refused_at_once(monkeypatch):
 def test_an_income_beside_flags_is_not_row_normalised(layout, nodes):
     flags = np.eye(59)[np.arange(nodes) % 59]
     features = layout(np.column_stack([flags, np.linspace(2e4, 9e4, nodes)]))
-    assert Encoder.fit(pg.Graph.from_arrays([[0, 1]], features)).scaling == "standard"
+    words, measurements = Encoder.fit(pg.Graph.from_arrays([[0, 1]], features)).parts
+    assert (words.columns.tolist(), measurements.columns.tolist()) == ([*range(59)], [59])

@@ -72,7 +72,7 @@ def test_a_newer_folder_is_neither_read_nor_replaced(folder, models):
         lambda model: model.pop("weights"),
         lambda model: model["classes"].pop(),
         lambda model: model["settings"].update(unheard_of=1),
-        lambda model: model["encoder"].update(num_numeric=5),
+        lambda model: model["encoder"]["parts"].pop(),
         lambda model: model.update(encoder=[]),
     ],
 )

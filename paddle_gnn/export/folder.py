@@ -12,7 +12,6 @@ from paddle_gnn import __version__
 from paddle_gnn.backend import on_device, paddle
 from paddle_gnn.environment import home_for_paddle
 from paddle_gnn.errors import InputError
-from paddle_gnn.export.features import coded_columns
 from paddle_gnn.export.program import Program
 from paddle_gnn.files import PathLike, atomic_path, read_manifest
 
@@ -48,7 +47,7 @@ def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
 
 
 def _manifest(program: Program) -> dict[str, Any]:
-    encoder, model = program.encoder, program.model
+    model = program.model
     return {
         "format": KIND,
         "version": VERSION,
@@ -59,6 +58,5 @@ def _manifest(program: Program) -> dict[str, Any]:
         "directed": program.directed,
         "multilabel": model.multilabel,
         "classes": model.classes.tolist(),
-        "features": encoder.names[: encoder.num_numeric],
-        "codes": coded_columns(encoder),
+        **program.columns._asdict(),
     }

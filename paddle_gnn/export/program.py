@@ -4,8 +4,9 @@ from typing import Any
 
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.export.edges import Edges, diffuse
-from paddle_gnn.export.features import Encoding, coded_columns
+from paddle_gnn.export.features import Columns, Encoding
 from paddle_gnn.export.networks import static_network
+from paddle_gnn.features.structure import Structure
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 from paddle_gnn.smoothing import _FLOOR, Smoothing
 
@@ -19,22 +20,25 @@ class Program(paddle.nn.Layer):
         super().__init__()
         self.members = list(getattr(model, "members", [model]))
         self.networks = paddle.nn.LayerList(map(static_network, self.members))
-        self.encodings = paddle.nn.LayerList(Encoding(each.encoder) for each in self.members)
+        self.encoders = [member.encoder for member in self.members]
+        self.columns = Columns.of(self.encoders)
+        self.encodings = paddle.nn.LayerList(Encoding(each, self.columns) for each in self.encoders)
         self.model, self.directed = model, bool(model.read_options.get("directed"))
         self.is_ensemble = self.members[0] is not model
         if self.is_ensemble:
             self.smoothing = model.smoothing
         else:
             self.smoothing = Smoothing() if model.smooth else None
-        self.encoder = self.members[0].encoder
 
     def input_specs(self) -> list[Any]:
-        numeric, coded = self.encoder.num_numeric, len(coded_columns(self.encoder))
+        numeric, coded = len(self.columns.features), len(self.columns.codes)
+        tags = sum(map(len, self.columns.tags.values()))
         propagates = any(network.propagates for network in self.networks) or self.smoothing
-        reads_edges = propagates or self.encoder.landmarks is not None
+        reads_edges = propagates or any(each.parts_of(Structure) for each in self.encoders)
         specs = [
-            (numeric, [None, numeric], "float32", "features"),
+            (numeric, [None, numeric], self.columns.features_dtype, "features"),
             (coded, [None, coded], "int64", "codes"),
+            (tags, [None, tags], "float32", "tags"),
             (reads_edges, [None, 2], "int64", "edges"),
             (propagates, [None], "float32", "weights"),
             (self.smoothing, [None, len(self.model.classes)], "float32", "labels"),
@@ -53,7 +57,9 @@ class Program(paddle.nn.Layer):
             weights = inputs.get("weights")
             if weights is None:  # only degrees are read
                 weights = paddle.ones_like(inputs["edges"][:, 0], "float32")
-            edges = Edges(inputs["edges"], weights, count, self.directed)
+            edges = Edges(
+                inputs["edges"], weights, count, self.directed, self.encoders[0].edge_weights
+            )
         outputs = [
             network(encoding(inputs, edges), edges)
             for network, encoding in zip(self.networks, self.encodings)

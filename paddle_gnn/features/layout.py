@@ -1,9 +1,10 @@
 """Holding features in the form, dense or sparse, in which products with them are fastest."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.features.scaling import density
 from paddle_gnn.graph import Matrix
 from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Features
@@ -11,23 +12,53 @@ from paddle_gnn.propagation.sparse import SparseMap, row_sums
 from paddle_gnn.threads import even_bounds, run_blocks
 
 _SPARSE_BELOW = 0.12
+_CACHED_CELLS = 150_000
 
 
-def _cached_bounds(matrix: Matrix) -> list[int]:
-    return even_bounds(matrix.shape[0], 0, 1 + 150_000 // max(matrix.shape[1], 1))
+def cached_bounds(matrix: Matrix, fewest_rows: int = 1) -> list[int]:
+    """Blocks of dense rows that stay in the processor's cache."""
+    return even_bounds(matrix.shape[0], 0, fewest_rows + _CACHED_CELLS // max(matrix.shape[1], 1))
+
+
+def cells_of(matrix: Matrix) -> np.ndarray:
+    """All cells of a dense matrix, or those that a sparse one stores."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def with_cells(matrix: Matrix, cells: np.ndarray) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return cells
+    return sp.csr_array((cells, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def per_cell(matrix: Matrix, per_column: np.ndarray) -> np.ndarray:
+    """A number for each column, laid out to meet `cells_of`."""
+    return per_column if isinstance(matrix, np.ndarray) else per_column[matrix.indices]
+
+
+def take_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
+    if len(columns) == matrix.shape[1] and np.all(columns[1:] > columns[:-1]):
+        return matrix
+    return matrix.take(columns, axis=1) if isinstance(matrix, np.ndarray) else matrix[:, columns]
+
+
+def to_dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def is_finite(matrix: Matrix) -> bool:
-    values = (matrix if isinstance(matrix, np.ndarray) else matrix.data).ravel()
+    values = cells_of(matrix).ravel()
     bounds = even_bounds(len(values), 0, 1 << 21)
     return all(run_blocks(lambda start, stop: np.isfinite(values[start:stop]).all(), bounds))
 
 
 def sparse_if_mostly_zero(matrix: Matrix) -> Matrix:
-    if not isinstance(matrix, np.ndarray) or matrix.shape[1] < 32:
+    if not isinstance(matrix, np.ndarray) or matrix.shape[1] < 32 or not len(matrix):
         return matrix
-    if density(matrix) >= _SPARSE_BELOW:
-        return matrix
+    bounds, room = cached_bounds(matrix), _SPARSE_BELOW * matrix.size
+    for start, stop in zip(bounds, bounds[1:]):
+        if (room := room - np.count_nonzero(matrix[start:stop] != 0)) <= 0:
+            return matrix
 
     def compress(start: int, stop: int) -> tuple[np.ndarray, ...]:
         block = matrix[start:stop].ravel()
@@ -35,26 +66,48 @@ def sparse_if_mostly_zero(matrix: Matrix) -> Matrix:
         counts = np.diff(cells.searchsorted(np.arange(stop - start + 1) * matrix.shape[1]))
         return block[cells], cells.astype(np.int32) % matrix.shape[1], counts
 
-    parts = run_blocks(compress, _cached_bounds(matrix))
-    values, indices, counts = map(np.concatenate, zip(*parts))
+    values, indices, counts = map(np.concatenate, zip(*run_blocks(compress, bounds)))
     indptr = np.append(0, counts.cumsum()).astype(np.int32 if len(values) < 2**31 else np.int64)
     return sp.csr_array((values, indices, indptr), shape=matrix.shape)
 
 
-def as_features(matrix: Matrix, normalize_rows: bool) -> Features:
+def as_features(matrix: Matrix, normalize_rows: bool = False) -> Features:
     """A linear map; with ``normalize_rows``, each row is divided by its absolute sum."""
+    matrix = sparse_if_mostly_zero(matrix.astype(np.float32, copy=False))
     if not isinstance(matrix, np.ndarray):
         if not normalize_rows:
             return SparseMap.from_scipy(matrix)
         values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
         return SparseMap.from_scipy(matrix, _inverse(row_sums(matrix.indptr, values)))
+    raw = DenseMap(np.ascontiguousarray(matrix))
     if not normalize_rows:
-        return DenseMap(np.ascontiguousarray(matrix, np.float32))
+        return raw
     ones = np.ones(matrix.shape[1], np.float32)
-    sums = run_blocks(lambda start, stop: np.abs(matrix[start:stop]) @ ones, _cached_bounds(matrix))
-    raw = DenseMap(np.ascontiguousarray(matrix, np.float32))
+    sums = run_blocks(lambda start, stop: np.abs(matrix[start:stop]) @ ones, cached_bounds(matrix))
     return ScaledRows(raw, _inverse(np.concatenate(sums)))
 
 
 def _inverse(sums: np.ndarray) -> np.ndarray:
     return 1 / np.where(sums > 1e-30, sums, np.float32(1))
+
+
+def as_matrix(features: Features) -> Matrix:
+    return features.matrix if isinstance(features, DenseMap) else features.to_scipy()
+
+
+def side_by_side(parts: Sequence[Features]) -> Matrix:
+    matrices = list(map(as_matrix, parts))
+    if len(matrices) == 1:
+        return matrices[0]
+    stored = sum(cells_of(matrix).size for matrix in matrices)
+    if 2 * stored >= sum(matrix.shape[0] * matrix.shape[1] for matrix in matrices):
+        return np.hstack(list(map(to_dense, matrices)))
+    return sp.hstack(list(map(sp.csr_array, matrices)), "csr")
+
+
+def filled(matrix: Matrix, fill: np.ndarray) -> Matrix:
+    """The matrix, or a copy whose empty cells hold the ``fill`` of their column."""
+    if is_finite(matrix):
+        return matrix
+    cells = cells_of(matrix)
+    return with_cells(matrix, np.where(np.isnan(cells), per_cell(matrix, fill), cells))

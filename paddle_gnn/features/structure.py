@@ -4,52 +4,102 @@ Degrees tell roles apart. Identities, once propagated, tell communities apart; t
 by id, so a new node has none of its own and takes after its neighbours.
 """
 
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import ClassVar
+
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.graph import Graph
+from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.kind import Reader, Rows
+from paddle_gnn.features.layout import as_features
+from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.mapped import release
+from paddle_gnn.propagation.blocks import row_bounds
+from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import row_sums
 
-_MOST_IDENTITIES = 100_000
-_DEGREE_STEPS = np.unique(np.rint(np.sqrt(2) ** np.arange(28)).astype(np.int64))
+DEGREE_STEPS = np.unique(np.rint(np.sqrt(2) ** np.arange(28)).astype(np.int64))
+BANDS = len(DEGREE_STEPS) + 1
 BAND_VALUE, IDENTITY_SCALE = 1 / 3, 1 / 2
-_BANDS = len(_DEGREE_STEPS) + 1
-BAND_NAMES = [
-    f"{kind} from {step}"
-    for kind in ("degree", "mean degree of neighbours")
-    for step in (0, *_DEGREE_STEPS)
-]
+_MOST_IDENTITIES = 100_000
+_FEWEST_KNOWN = 0.05
+_IDS_AT_ONCE = 1 << 16
 
 
-def choose_landmarks(graph: Graph) -> list[str]:
-    """The ids of the nodes that get a feature of their own: the best connected."""
-    by_degree = np.argsort(-graph.adjacency.neighbour_counts(), kind="stable")
-    return [str(name) for name in graph.node_ids(np.sort(by_degree[:_MOST_IDENTITIES])).tolist()]
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Two sets of `BANDS`, then a feature for each of the ``landmarks``, which are nodes' ids."""
+
+    kind: ClassVar[str] = "structure"
+    landmarks: list[str]
+
+    @classmethod
+    def fit(cls, graph: Graph) -> "Structure":
+        """The landmarks are the best connected nodes."""
+        nodes = np.arange(min(graph.num_nodes, _MOST_IDENTITIES))
+        if graph.num_nodes > _MOST_IDENTITIES:
+            degrees, around = _degrees(graph.adjacency)
+            rank = degrees + around / (around.max() + 1.0).astype(np.float64)
+            # Nodes that tie at the cut all stay out, since only their order could part them.
+            cut = np.partition(rank, -_MOST_IDENTITIES - 1)[-_MOST_IDENTITIES - 1]
+            nodes = np.flatnonzero(rank > cut)
+        return cls(list(map(str, graph.node_ids(nodes).tolist())))
+
+    @property
+    def width(self) -> int:
+        return 2 * BANDS + len(self.landmarks)
+
+    def names(self, numeric: list[str]) -> list[str]:
+        kinds = ("degree", "mean degree of neighbours")
+        bands = [f"{kind} from {step}" for kind in kinds for step in (0, *DEGREE_STEPS)]
+        return bands + [f"is node {name}" for name in self.landmarks]
+
+    def reader(self, graph: Graph, notes: list[str]) -> Reader:
+        identities = self._identities(graph)
+        degrees, around = _degrees(graph.adjacency)
+
+        def read(rows: Rows, _: Matrix) -> Features:
+            own, others = (
+                DEGREE_STEPS.searchsorted(each[rows], "right") for each in (degrees, around)
+            )
+            columns = np.column_stack([own, BANDS + others, identities[rows]])
+            values = np.full(columns.shape, BAND_VALUE, np.float32)
+            # Â divides by the root of the sender's degree. Undone, identities do not fade.
+            values[:, 2] = np.sqrt(degrees[rows] + 1) * IDENTITY_SCALE
+            present = columns >= 0
+            entries = (values[present], columns[present], np.append(0, present.sum(1).cumsum()))
+            return as_features(sp.csr_array(entries, shape=(len(columns), self.width)))
+
+        return read
+
+    def _identities(self, graph: Graph) -> np.ndarray:
+        """Each node's own feature, or -1."""
+        column_of = {name: 2 * BANDS + column for column, name in enumerate(self.landmarks)}
+        columns = np.empty(graph.num_nodes, np.int32)
+        for start in range(0, graph.num_nodes, _IDS_AT_ONCE):
+            rows = slice(start, start + _IDS_AT_ONCE)
+            columns[rows] = [column_of.get(str(name), -1) for name in graph.node_ids(rows).tolist()]
+        known = np.count_nonzero(columns >= 0)
+        if known < _FEWEST_KNOWN * min(len(self.landmarks), graph.num_nodes):
+            raise InputError(
+                f"The model had no features, so it learned the identities of {len(column_of):,} "
+                f"nodes, such as {self.landmarks[0]!r}, and {graph.name} has {known or 'none'} of "
+                "them. Give the nodes the ids that they had in training, or train on this graph."
+            )
+        return columns
 
 
-def structural_features(graph: Graph, landmarks: list[str]) -> sp.csr_array:
-    """A column for each of `BAND_NAMES`, then one for each landmark."""
-    adjacency = graph.adjacency
-    degrees = adjacency.neighbour_counts()
-    around = row_sums(adjacency.indptr, degrees.astype(np.float32)[adjacency.indices])
-    column_of = {name: 2 * _BANDS + column for column, name in enumerate(landmarks)}
-    columns = [
-        _DEGREE_STEPS.searchsorted(degrees, "right"),
-        _BANDS + _DEGREE_STEPS.searchsorted(around / np.maximum(degrees, 1), "right"),
-        np.array([column_of.get(str(name), -1) for name in graph.node_ids().tolist()]),
-    ]
-    features = one_hot(columns, 2 * _BANDS + len(landmarks))
-    # Â divides by the root of the sender's degree. Undoing that keeps identities from fading.
-    identities = np.sqrt(np.repeat(degrees + 1, np.diff(features.indptr)), dtype=np.float32)
-    identities *= IDENTITY_SCALE
-    features.data = np.where(features.indices < 2 * _BANDS, np.float32(BAND_VALUE), identities)
-    return features
-
-
-def one_hot(columns: list[np.ndarray], width: int) -> sp.csr_array:
-    """Row ``i`` has a 1 in column ``each[i]``, for each of ``columns`` where that is not -1."""
-    table = np.column_stack(columns)
-    present = table >= 0
-    indptr = np.append(0, present.sum(axis=1).cumsum())
-    entries = (np.ones(indptr[-1], np.float32), table[present], indptr)
-    return sp.csr_array(entries, shape=(len(table), width))
+def _degrees(adjacency: Adjacency) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's number of neighbours, and the mean of theirs."""
+    degrees = np.empty(adjacency.num_nodes, np.float32)
+    np.subtract(adjacency.indptr[1:], adjacency.indptr[:-1], degrees, casting="unsafe")
+    around = np.empty_like(degrees)
+    for start, stop in pairwise(row_bounds(adjacency.indptr, 0)):
+        offsets = adjacency.indptr[start : stop + 1]
+        neighbours = adjacency.indices[offsets[0] : offsets[-1]]
+        around[start:stop] = row_sums(offsets - offsets[0], degrees[neighbours])
+        release(offsets, neighbours)
+    return degrees, np.divide(around, np.maximum(degrees, 1), around)

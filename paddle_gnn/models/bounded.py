@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.errors import InputError
-from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.structure import Structure
 from paddle_gnn.footprint import network_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.context import Context
@@ -35,7 +35,7 @@ class DiskContext(Context):
         from paddle_gnn.store.diffusing import Diffuser
         from paddle_gnn.store.source import StoredFeatures
 
-        source = StoredFeatures(self.graph, self.encoder)
+        source = StoredFeatures(self.graph, self.encoder, self.read, self.weight_unit)
         return Diffuser(source, self.normalize_adjacency, widest, self.progress is not False)
 
     def inputs(self, nodes: np.ndarray) -> DenseMap:
@@ -73,14 +73,14 @@ class BoundedModel(HopModel):
         if not self._in_blocks(graph):
             return super()._fit(graph, history, progress)
         from paddle_gnn.store.cache import keeping_blocks
-        from paddle_gnn.store.handle import for_sampling
 
         with self._timed("prepare"):
-            encoder = Encoder.fit(for_sampling(graph), self.scaling)
-        if encoder.landmarks is not None:
+            context = DiskContext.for_training(
+                graph, self.scaling, normalize_adjacency=self.normalize_adjacency, progress=progress
+            )
+        if context.encoder.parts_of(Structure):
             return super()._fit(graph, history, progress)
-        self.notes = list(encoder.notes)
-        context = DiskContext(graph, encoder, self.normalize_adjacency, progress=progress)
+        self.notes = list(context.encoder.notes)
         self._require_room_to_predict(graph)
         with keeping_blocks():
             self.learn(Job(context, graph.split, history, progress))
@@ -93,19 +93,18 @@ class BoundedModel(HopModel):
         from paddle_gnn.store.budget import bytes_in
         from paddle_gnn.store.diffusing import require_room
 
-        propagated = self.layer_sizes(0)[1] if max(map(len, self.mixes())) > 1 else 0
+        propagated = self.layer_sizes(0)[1] if self.depth else 0
         needed = 4 * graph.num_nodes * (propagated + len(self.classes))
         job = f"Predicting {graph.num_nodes:,} nodes"
         require_room(graph.store, needed - bytes_in(graph.store.cache()), job)
 
     def _check_memory(self, graph: Graph) -> None:
-        if self.encoder.landmarks is not None or not self._in_blocks(graph):
+        if self.encoder.parts_of(Structure) or not self._in_blocks(graph):
             super()._check_memory(graph)
 
-    def context(self, graph: Graph) -> Context:
-        if self.encoder.landmarks is not None or not self._in_blocks(graph):
-            return super().context(graph)
-        return DiskContext(graph, self.encoder, self.normalize_adjacency)
+    def context(self, graph: Graph, kind: type[Context] = Context) -> Context:
+        in_blocks = self._in_blocks(graph) and not self.encoder.parts_of(Structure)
+        return super().context(graph, DiskContext if in_blocks else kind)
 
     def _widest(self) -> int:
         return max(self.layer_sizes(len(self.mixes()) * self.encoder.width))

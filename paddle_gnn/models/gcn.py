@@ -76,7 +76,7 @@ class GCN(NeuralModel):
         if self._batch_size(graph) is None:
             return super().memory_needed(graph)
         sizes = self.layer_sizes(self.encoder.width)
-        return layerwise_memory(graph, sizes, rescaled=self.encoder.scaling != "none")
+        return layerwise_memory(graph, sizes, rescaled=self.encoder.copies_numbers)
 
     def default_recipe(self, job: Job) -> Recipe:
         recipe, size = super().default_recipe(job), self._batch_size(job.context.graph)

@@ -8,7 +8,7 @@ import numpy as np
 from paddle_gnn.backend import as_array
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
-from paddle_gnn.models.standardizing import Standardizer
+from paddle_gnn.models.standardizing import Standardizer, node_keys
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.propagation.dense import LinearMap
 from paddle_gnn.training import Batch, Batches, Recipe
@@ -28,6 +28,10 @@ class HopModel(NeuralModel):
     @abstractmethod
     def mixes(self) -> list[list[float]]:
         """For each group of columns, the coefficients of X, Â X, Â² X and so on."""
+
+    @property
+    def depth(self) -> int:
+        return max(map(len, self.mixes())) - 1
 
     def build(self, rng: np.random.Generator) -> Network:
         inputs = len(self.mixes()) * self.encoder.width
@@ -56,7 +60,9 @@ class HopModel(NeuralModel):
         whole = {
             part: next(iter(source())) for part, source in super().batches(job, watched).items()
         }
-        self._standardizer = Standardizer.fit(whole.pop("fit").inputs)
+        self._standardizer = Standardizer.fit(
+            whole.pop("fit").inputs, lambda: node_keys(job.context, job.split.train)
+        )
 
         def standardized(batch: Batch) -> Batches:
             batch = Batch(self._standardizer.apply(batch.inputs), batch.targets)

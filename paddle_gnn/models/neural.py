@@ -79,6 +79,11 @@ class NeuralModel(Classifier):
     def smooths(self) -> bool:
         return self.smooth
 
+    @property
+    def depth(self) -> int:
+        """How many hops away the features that reach a node may be."""
+        return getattr(self, "hops", self.layers)
+
     def layer_sizes(self, inputs: int) -> list[int]:
         return [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]
 
@@ -106,11 +111,13 @@ class NeuralModel(Classifier):
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         with self._timed("prepare"):
-            context = Context(graph, Encoder.fit(graph, self.scaling), self.normalize_adjacency)
+            context = Context.for_training(
+                graph, self.scaling, normalize_adjacency=self.normalize_adjacency
+            )
         self.learn(Job(context, graph.split, history, progress))
         with self._timed("predict"):
-            logits = self._smoothed(graph, self.network_logits(context))
-        self.notes = context.encoder.notes + context.notes
+            logits = self._smoothed_logits(context)
+        self.notes = list(context.encoder.notes)
         return logits
 
     def learn(self, job: Job) -> None:
@@ -170,8 +177,11 @@ class NeuralModel(Classifier):
             return Targets(labels[nodes])
         return Targets(labels[nodes], balanced_weights(labels[job.split.train], len(self.classes)))
 
-    def context(self, graph: Graph) -> Context:
-        return Context(graph, self.encoder, self.normalize_adjacency)
+    def context(self, graph: Graph, kind: type[Context] = Context) -> Context:
+        propagates = self.depth > 0 or self.smooth
+        return kind.for_predicting(
+            graph, self.encoder, propagates, normalize_adjacency=self.normalize_adjacency
+        )
 
     def network_logits(self, context: Context, nodes: np.ndarray | None = None) -> np.ndarray:
         """The network's own output, before any smoothing."""
@@ -181,13 +191,16 @@ class NeuralModel(Classifier):
     def _logits(self, graph: Graph) -> np.ndarray:
         if graph.store is not None:
             self._check_memory(graph)
-        return self._smoothed(graph, self.network_logits(self.context(graph)))
+        return self._smoothed_logits(self.context(graph))
 
-    def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:
+    def _smoothed_logits(self, context: Context) -> np.ndarray:
+        graph, logits = context.graph, self.network_logits(context)
         if not self.smooth:
             return logits
         nodes = self.known_nodes(graph)
-        return smoothing.Smoothing().apply(graph, logits, nodes, self.labels_of(graph, nodes))
+        return smoothing.Smoothing().apply(
+            graph, logits, nodes, self.labels_of(graph, nodes), context.weight_unit
+        )
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
         if self.layers > 1:

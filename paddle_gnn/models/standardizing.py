@@ -1,14 +1,20 @@
 """Centring and scaling a layer's inputs for training, and folding both into its weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.features.layout import cached_bounds
+from paddle_gnn.models.context import Context
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
+from paddle_gnn.propagation.reach import reach
+from paddle_gnn.propagation.sparse import SparseMap, row_sums
 from paddle_gnn.threads import even_bounds, run_blocks
 
-_PROBES = 16
+_PROBES = 32
+_MOST_MULTIPLIED_OUT = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +25,16 @@ class Standardizer:
     scale: np.float32
 
     @classmethod
-    def fit(cls, inputs: LinearMap) -> "Standardizer":
-        rows, columns = inputs.shape
+    def fit(cls, inputs: LinearMap, keys: Callable[[], np.ndarray] | None = None) -> "Standardizer":
+        """``keys`` gives the rows' `node_keys`, which a map that is not multiplied out needs."""
+        rows = inputs.shape[0]
         mean = inputs.multiply_transposed(np.full((rows, 1), 1 / rows, np.float32))[:, 0]
         if isinstance(inputs, DenseMap):
-            deviations = inputs.matrix[:: 1 + rows * columns // 2_000_000] - mean
+            variance = _square_deviations(inputs.matrix, mean) / rows
         else:
-            # Random signs keep a row's expected square length, and need no dense rows.
-            both = np.array([-1, 1], np.float32)
-            signs = np.random.default_rng(0).choice(both, (columns, _PROBES))
-            deviations = (inputs.multiply(signs) - mean @ signs) / np.float32(_PROBES**0.5)
-        scale = np.float32(np.linalg.norm(deviations) / len(deviations) ** 0.5)
+            assert keys is not None
+            variance = _probed_variance(_Standardized(inputs, cls(mean, np.float32(1))), keys())
+        scale = np.float32(variance**0.5)
         if not np.isfinite(scale):
             raise InputError(
                 "The propagated features are too large to train on. Take fewer hops, normalise "
@@ -55,6 +60,59 @@ class Standardizer:
         """The layer that gives the same outputs on the original inputs."""
         weight = weight / self.scale
         return weight, bias - self.mean @ weight
+
+
+def _square_deviations(matrix: np.ndarray, mean: np.ndarray | float = 0) -> float:
+    def job(start: int, stop: int) -> float:
+        deviations = matrix[start:stop] - mean
+        return np.einsum("ij,ij->i", deviations, deviations).sum(dtype=float)
+
+    return sum(run_blocks(job, cached_bounds(matrix)))
+
+
+def _probed_variance(centred: LinearMap, keys: np.ndarray) -> float:
+    """Random signs keep the rows' expected square length, and need no dense rows.
+
+    A row's signs come from its key, so that no order of rows or columns changes them.
+    """
+    rows, columns = centred.shape
+    _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    twins = counts[kinds]
+    if 4 * len(counts) < rows and columns <= _MOST_MULTIPLIED_OUT:
+        starts = range(0, columns, _PROBES)
+        panels = (np.eye(columns, _PROBES, -start, np.float32) for start in starts)
+        return sum(_square_deviations(centred.multiply(panel)) for panel in panels) / rows
+    if 4 * len(counts) < rows:  # a large lattice, whose rows only their order tells apart
+        keys, twins = _hashed(np.arange(rows)), np.ones(rows, int)
+    bits = np.unpackbits(keys.astype(np.uint32).view(np.uint8)).reshape(rows, _PROBES)
+    # Rows with one key, such as the leaves of one node, are much alike and share their signs.
+    signs = (2 * bits.astype(np.float32) - 1) / np.sqrt(twins, dtype=np.float32)[:, None]
+    return _square_deviations(centred.multiply_transposed(signs)) / (_PROBES * rows)
+
+
+def node_keys(context: Context, nodes: np.ndarray) -> np.ndarray:
+    """A hash of each node's surroundings and sparse features, whatever their numbers or units."""
+    adjacency, features = context.graph.adjacency, context.features
+    keys = _hashed(adjacency.neighbour_counts())
+    if isinstance(features, SparseMap):
+        own = features.take_rows(nodes)
+        users = _hashed(np.bincount(own.indices, minlength=own.num_columns))
+        keys[nodes] = _hashed(keys[nodes] + row_sums(own.indptr, users.take(own.indices)))
+    pattern = SparseMap(adjacency.indptr, adjacency.indices, None, len(keys), diagonal=0)
+    blocks = reach(pattern, nodes, 2)
+    keys = keys if blocks[0].sources is None else keys[blocks[0].sources]
+    for block in blocks:
+        around = row_sums(block.matrix.indptr, keys.take(block.matrix.indices))
+        keys = _hashed(around + _hashed(keys if block.own is None else keys[block.own]))
+    return keys
+
+
+def _hashed(numbers: np.ndarray) -> np.ndarray:
+    bits = numbers.astype(np.uint64) + np.uint64(1)
+    for _ in range(2):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return bits
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ class FastHop:
         return affine(states, weight, bias, activation, outer=self._matrix)
 
     def aggregate_constant(self, features: DenseMap) -> DenseMap | Tensor:
-        return DenseMap(self._matrix.multiply(features.matrix))
+        return DenseMap(features.premultiplied(self._matrix))
 
     def own_rows(self, states: Features | Tensor) -> Features | Tensor:
         """The targets' own rows among those of the sources."""

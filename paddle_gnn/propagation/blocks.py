@@ -18,7 +18,7 @@ from paddle_gnn.adjacency import Adjacency
 from paddle_gnn.errors import InputError
 from paddle_gnn.files import atomic_path
 from paddle_gnn.mapped import gather, open_array, release, windows
-from paddle_gnn.propagation.sparse import SparseMap, degree_scale
+from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
 from paddle_gnn.threads import thread_count
 
 BLOCK_BYTES = 1 << 24
@@ -38,6 +38,10 @@ class Source(Protocol):
 
     @property
     def adjacency(self) -> Adjacency: ...
+
+    @property
+    def weight_unit(self) -> float:
+        """What the edge weights are divided by."""
 
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
         """Write these rows and columns of X ``term`` into ``out``."""
@@ -168,7 +172,9 @@ class Hop:
         entries, indptr = slice(offsets[0], offsets[-1]), offsets - offsets[0]
         release(offsets)
         weights = None if adjacency.weights is None else adjacency.weights[entries]
-        return indptr, adjacency.indices[entries], weights
+        divided = in_unit(weights, indptr[-1], self.source.weight_unit)
+        release(weights)
+        return indptr, adjacency.indices[entries], divided
 
     def _compute(self, block: int, panel: np.ndarray) -> None:
         rows = slice(*self.bounds[block : block + 2])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_bl
 
 _SMALL_PRODUCT = 1_000_000
 _WORTH_SKIPPING = 500_000_000
+_CACHED_CELLS = 100_000
 
 
 class LinearMap(Protocol):
@@ -86,6 +87,10 @@ class DenseMap:
     def to_array(self) -> np.ndarray:
         return self.matrix
 
+    def premultiplied(self, left: LinearMap) -> np.ndarray:
+        """``left @ self``."""
+        return left.multiply(self.matrix)
+
 
 class ScaledRows(DenseMap):
     """``diag(scale) @ raw``. Products need no scaled copy, so ``matrix`` is made on first use."""
@@ -121,6 +126,63 @@ class ScaledRows(DenseMap):
 
     def take_rows(self, rows: np.ndarray | None) -> DenseMap:
         return self if rows is None else ScaledRows(self.raw.take_rows(rows), self.scale[rows])
+
+
+class ScaledColumns(DenseMap):
+    """``(raw - centre) * scale``. As with `ScaledRows`, products need no scaled copy."""
+
+    def __init__(self, raw: DenseMap, scale: np.ndarray, centre: np.ndarray) -> None:
+        self.raw, self.scale, self.centre = raw, scale, centre
+
+    @cached_property
+    def matrix(self) -> np.ndarray:  # type: ignore[override]
+        return self._scaled(self.raw.matrix, buffers.empty(*self.shape))
+
+    def _scaled(self, rows: np.ndarray, out: np.ndarray, sums: Any = None) -> np.ndarray:
+        """``rows`` are raw ones, or combinations of them whose coefficients have these ``sums``."""
+
+        def fill(start: int, stop: int) -> None:
+            centres = self.centre if sums is None else sums[start:stop] * self.centre
+            np.subtract(rows[start:stop], centres, out[start:stop])
+            out[start:stop] *= self.scale
+
+        run_blocks(fill, even_bounds(len(out), 0, 1 + _CACHED_CELLS // out.shape[1]))
+        return out
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.raw.shape
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        x = x * self.scale[:, None]
+        out, shift = self.raw.multiply(x), self.centre @ x
+        run_blocks(
+            lambda start, stop: np.subtract(out[start:stop], shift, out[start:stop]),
+            even_bounds(len(out), 4 * out.size),
+        )
+        return out
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        out = self.raw.multiply_transposed(x).T
+        return np.ascontiguousarray(self._scaled(out, out, _column_totals(x)).T)
+
+    def premultiplied(self, left: LinearMap) -> np.ndarray:
+        out = self.raw.premultiplied(left)
+        return self._scaled(out, out, left.multiply(np.ones((self.shape[0], 1), np.float32)))
+
+    def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
+        sums = _column_totals(shares)
+        self.raw.combine_rows(shares, out)
+        self._scaled(out, out, sums)
+
+    def take_rows(self, rows: np.ndarray | None) -> DenseMap:
+        if rows is None:
+            return self
+        return ScaledColumns(self.raw.take_rows(rows), self.scale, self.centre)
+
+
+def _column_totals(x: np.ndarray) -> np.ndarray:
+    return x.T @ np.ones((len(x), 1), np.float32)
 
 
 def _matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -128,7 +128,7 @@ class Propagated:
         by_rows, by_columns = self._costs_of_array()
         if by_rows < by_columns:
             return self.rows(np.arange(self.shape[0]))
-        parts = [diffusion.multiply(features.to_array()) for diffusion, features in self.parts]
+        parts = [features.premultiplied(diffusion) for diffusion, features in self.parts]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def cheapest(self, width: int, products: int) -> LinearMap:

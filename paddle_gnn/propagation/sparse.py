@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from paddle_gnn import buffers
 from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.propagation.dense import LinearMap
 from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_blocks
 
 _ONES = np.empty(0, np.float32)
@@ -211,6 +212,10 @@ class SparseMap:
             values = values * np.repeat(self.row_scale, np.diff(self.indptr))
         return self._as_csr(values)
 
+    def premultiplied(self, left: LinearMap) -> np.ndarray:
+        """``left @ self``, dense."""
+        return left.multiply(self.to_array())
+
     def to_array(self) -> np.ndarray:
         if self.diagonal >= 0 or self.column_scale is not None or self.values is None:
             return self.to_scipy().toarray()
@@ -242,13 +247,21 @@ def degree_scale(indptr: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return (1 / np.sqrt(degrees + 1.0)).astype(np.float32)
 
 
-def propagation_matrix(adjacency: Adjacency, normalize: bool = True) -> SparseMap:
-    """Â = D̃^-1/2 (A + I) D̃^-1/2, or plain A + I. It shares the adjacency's arrays."""
-    scale = degree_scale(adjacency.indptr, adjacency.weights) if normalize else None
+def in_unit(weights: np.ndarray | None, count: int, unit: float) -> np.ndarray | None:
+    """``count`` edge weights, where None stands for ones, divided by ``unit``."""
+    if unit == 1:
+        return weights
+    return np.full(count, 1 / unit, np.float32) if weights is None else weights / np.float32(unit)
+
+
+def propagation_matrix(adjacency: Adjacency, normalize: bool = True, unit: float = 1) -> SparseMap:
+    """Â = D̃^-1/2 (A + I) D̃^-1/2, or plain A + I, where A has the weights divided by ``unit``."""
+    weights = in_unit(adjacency.weights, len(adjacency.indices), unit)
+    scale = degree_scale(adjacency.indptr, weights) if normalize else None
     return SparseMap(
         adjacency.indptr,
         adjacency.indices,
-        adjacency.weights,
+        weights,
         adjacency.num_nodes,
         scale,
         scale,

@@ -1,12 +1,12 @@
 """One node's corner of Â, cut out at a cost that grows with the corner and not with the graph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.propagation.sparse import SparseMap, degree_scale
+from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +32,13 @@ def surroundings(
     node: int,
     hops: int,
     normalize: bool,
+    unit: float,
     before_reading: Callable[[int], None],
 ) -> Surroundings:
-    """``before_reading`` is told how many edges are about to be copied, and may raise."""
+    """``before_reading`` is told how many edges are about to be copied, and may raise.
+
+    The weights are divided by ``unit``.
+    """
     whole = SparseMap(adjacency.indptr, adjacency.indices, adjacency.weights, adjacency.num_nodes)
 
     def counts(nodes: np.ndarray) -> np.ndarray:
@@ -42,7 +46,8 @@ def surroundings(
 
     def rows_of(nodes: np.ndarray) -> SparseMap:
         before_reading(int(counts(nodes).sum()))
-        return whole.take_rows(nodes)
+        rows = whole.take_rows(nodes)
+        return replace(rows, values=in_unit(rows.values, len(rows.indices), unit))
 
     # The system hands out zeroed pages on first touch, so these arrays cost only what is used.
     seen, position = np.zeros(whole.num_columns, bool), np.zeros(whole.num_columns, np.int32)
@@ -57,7 +62,7 @@ def surroundings(
     position[nodes] = np.arange(len(nodes))
 
     scale = None
-    if normalize and whole.values is None:
+    if normalize and whole.values is None and unit == 1:
         scale = degree_scale(np.append(0, counts(nodes).cumsum()), None)
     elif normalize:
         received = rows_of(nodes)

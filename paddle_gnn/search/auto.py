@@ -128,7 +128,7 @@ class Auto(Classifier):
         self.shares = list(result.shares.values())
         self.leaderboard = leaderboard(tuner.ranked(), result.shares)
         self.epochs_run = self.members[0].epochs_run
-        self.notes = bench.context().encoder.notes + bench.context().notes
+        self.notes = list(bench.context().encoder.notes)
         if self.calibrate:
             self.temperature, self.label_noise = fit_calibration(result.held_logits, bench.truth)
         folds = len(bench.folds)
@@ -151,8 +151,8 @@ class Auto(Classifier):
         logits = as_logits(beliefs, self.multilabel)
         if self.smoothing is None:
             return logits
-        known = self.known_nodes(graph)
-        return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known))
+        known, unit = self.known_nodes(graph), self.members[0].encoder.weight_unit(graph)
+        return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known), unit)
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
         return self.members[0].embed(graph, nodes)

@@ -56,7 +56,8 @@ def combine(tuner: Tuner, split: Split, refit: bool) -> Combination:
         tuner, shares, as_logits(beliefs, multilabel), None if tuner.retraining else logits
     )
     if smoothing is not None:
-        logits = smoothing.apply(graph, logits, known, graph.labels[known])
+        unit = tuner.bench.context().weight_unit
+        logits = smoothing.apply(graph, logits, known, graph.labels[known], unit)
     return Combination(shares, members, smoothing, logits, held_logits)
 
 
@@ -121,13 +122,14 @@ def _choose_smoothing(
         for count, option in enumerate(_SMOOTHINGS, 1)
         if (count * len(folds) + 1) * each_try < spare
     ]
+    unit = bench.context().weight_unit
     held: dict[Smoothing | None, list[np.ndarray]] = {option: [] for option in options}
     for index, fold in enumerate(folds if options else []):
         logits = None if index else first
         if logits is None:
             logits = as_logits(_average(tuner, _models(shares, index), shares), graph.multilabel)
         for option in options:
-            smoothed = option.apply(graph, logits, fold.train, fold.labels[fold.train])
+            smoothed = option.apply(graph, logits, fold.train, fold.labels[fold.train], unit)
             held[option].append(smoothed[fold.held])
     stacked = {None: held_logits} | {option: np.vstack(parts) for option, parts in held.items()}
     losses = {

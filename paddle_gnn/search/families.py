@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.measurements import Measurements
+from paddle_gnn.features.words import Words
 from paddle_gnn.models.appnp import APPNP
 from paddle_gnn.models.gcn import GCN
 from paddle_gnn.models.hops import HopModel
@@ -53,13 +56,20 @@ class Family:
                 beyond = [value for value in ladder if direction * (value - now[name]) > 0]
                 if beyond:
                     yield (name, direction), now | {name: beyond[0 if direction > 0 else -1]}
-        if best.encoder.num_numeric:
-            counts = best.encoder.normalizes_rows
-            for scaling in ("row", "tfidf", "none") if counts else ("standard", "none"):
-                if scaling != now["scaling"]:
-                    # Only these models rescale their inputs, so that the same decay still suits.
-                    kept = now["weight_decay"] if isinstance(best, HopModel) else None
-                    yield ("scaling", 0), now | {"scaling": scaling, "weight_decay": kept}
+        for scaling in _scalings(best.encoder):
+            if scaling != now["scaling"]:
+                # Only these models rescale their inputs, so that the same decay still suits.
+                kept = now["weight_decay"] if isinstance(best, HopModel) else None
+                yield ("scaling", 0), now | {"scaling": scaling, "weight_decay": kept}
+
+
+def _scalings(encoder: Encoder) -> tuple[str, ...]:
+    """Those that suit the columns. Dividing whole rows would divide words by measurements."""
+    if encoder.parts_of(Measurements):
+        return ("standard",) if encoder.parts_of(Words) else ("standard", "none")
+    if encoder.parts_of(Words) or encoder.normalizes_rows:
+        return ("row", "tfidf", "none")
+    return ("standard",) if encoder.schema.count else ()
 
 
 def first_families(train_size: int) -> list[Family]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
 from paddle_gnn.memory import available_memory
@@ -73,12 +72,12 @@ class Workbench:
         )
         self.folds, self.balanced = folds, balanced
         self.truth = np.concatenate([fold.labels[fold.held] for fold in folds])
-        usual = _Remembering(self.graph, Encoder.fit(self.graph))
+        usual = _Remembering.for_training(self.graph)
         self._contexts: dict[str, Context] = {"auto": usual, usual.encoder.scaling: usual}
 
     def context(self, scaling: str = "auto") -> Context:
         if scaling not in self._contexts:
-            self._contexts[scaling] = _Remembering(self.graph, Encoder.fit(self.graph, scaling))
+            self._contexts[scaling] = _Remembering.for_training(self.graph, scaling)
         return self._contexts[scaling]
 
     def train(self, model: NeuralModel, fold: Fold, seconds: float = math.inf) -> NeuralModel:

@@ -23,7 +23,7 @@ from paddle_gnn.propagation.blocks import Hop, Term
 from paddle_gnn.propagation.cluster import open_runner
 from paddle_gnn.store.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
 from paddle_gnn.store.cache import claim, keeping_blocks
-from paddle_gnn.store.handle import Store, for_sampling
+from paddle_gnn.store.handle import Store
 from paddle_gnn.store.source import StoredFeatures
 from paddle_gnn.threads import serial_blas
 
@@ -67,7 +67,8 @@ class Diffuser:
         store.require_memory(blocks.working_memory(), f"Reading {graph.name} in blocks")
         bounds = blocks.row_bounds(graph.adjacency.indptr, self.widest)
         wanted = None if nodes is None else nodes.searchsorted(bounds).tolist()
-        identity = (store.fingerprint, self.source.encoder.state(), self.normalize, bounds)
+        encoding = (self.source.encoder.state(), self.source.weight_unit)
+        identity = (store.fingerprint, encoding, self.normalize, bounds)
         # Scores are as long as the graph and belong to one set of weights, so only the latest stay.
         kind = "scores" if isinstance(terms[-1], np.ndarray) else "features"
         folder = claim(store.cache(), kind, _key(identity, terms, nodes), kind == "features")
@@ -196,8 +197,10 @@ def propagate_stored(
     graph: Graph, scaling: str, hops: int, nodes: np.ndarray | None, normalize: bool
 ) -> np.ndarray:
     """Â^K X for ``nodes``; for all nodes, as a read-only array on disk."""
-    encoder = Encoder.fit(for_sampling(graph), scaling)
-    diffuser = Diffuser(StoredFeatures(graph, encoder), normalize, encoder.width)
+    encoder = Encoder.fit(graph, scaling)
+    diffuser = Diffuser(
+        StoredFeatures(graph, encoder, encoder.reader(graph)), normalize, encoder.width
+    )
     mixes = [[0.0] * hops + [1.0]]
     with serial_blas():
         if nodes is None:

@@ -1,16 +1,15 @@
 """What a graph on disk knows of its folder, and the limits within which it is worked on."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from paddle_gnn.environment import writable_cache
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import Paged, release
+from paddle_gnn.mapped import release
 from paddle_gnn.store.budget import require_spare, spare_memory
 
 
@@ -78,19 +77,3 @@ def works_in_blocks(graph: Graph, needed: int) -> bool:
     if store.memory is not None or store.scheduler is not None:
         return True
     return 2 * (store.nbytes + needed) > store.spare_memory()
-
-
-def for_sampling(graph: Graph) -> Graph:
-    """The graph with features that an encoder can be fitted to within the budget."""
-    features, store = graph.features, graph.store
-    counting = 24 * graph.num_nodes if graph.text_columns else 0
-    spare = store.require_memory(counting, f"Reading the columns of {graph.name}")
-    if isinstance(features, np.ndarray):
-        return replace(graph, features=features.view(Paged))
-    if 32 * features.nnz <= spare:
-        return graph
-    pieces, rows = [], max(graph.num_nodes * spare // (64 * 64 * features.nnz), 1)
-    for start in range(0, graph.num_nodes, -(-graph.num_nodes // 64)):
-        pieces.append(features[start : start + rows])
-        store.release()
-    return replace(graph, features=sp.csr_array(sp.vstack(pieces)))

@@ -1,5 +1,6 @@
 """A store's encoded features, read a block at a time, here or on another machine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 from paddle_gnn.adjacency import Adjacency
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.kind import Rows
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import release
 from paddle_gnn.propagation.blocks import Term
 from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.store.opening import open_store
 
 _PIECES = 8
@@ -24,21 +26,23 @@ class StoredFeatures:
 
     graph: Graph
     encoder: Encoder
+    read: Callable[[Rows], Features]
+    weight_unit: float = 1
 
     @property
     def adjacency(self) -> Adjacency:
         return self.graph.adjacency
 
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
-        # Joining categories to numbers passes through sparse forms of many times their size.
-        pieces = _PIECES if self.encoder.categories else 1
+        # Joining several kinds passes through sparse forms of many times their size.
+        pieces = _PIECES if len(self.encoder.parts) > 1 else 1
         step = max(-(-len(out) // pieces), 1)
         for start in range(0, len(out), step):
             piece = slice(rows.start + start, min(rows.start + start + step, rows.stop))
             self._project(piece, term, columns, out[start : start + step])
 
     def _project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
-        features = self.encoder.encode(self.graph, rows)
+        features = self.read(rows)
         if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
             out[:] = features.multiply(np.ascontiguousarray(term[:, columns]))
         elif isinstance(features, DenseMap):
@@ -47,25 +51,23 @@ class StoredFeatures:
             features.multiply(term[:, columns], out)
         else:
             np.multiply(features.to_scipy()[:, columns].toarray(), np.float32(term or 0), out)
-        stored = self.graph.features
-        if isinstance(stored, np.ndarray):
-            release(stored[rows], *(each.codes[rows] for each in self.graph.text_columns.values()))
-        else:
-            self.graph.store.release()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Remote, (self.graph.store.folder, self.graph.store.fingerprint, self.encoder)
+        store = self.graph.store
+        return _Remote, (store.folder, store.fingerprint, self.encoder, self.weight_unit)
 
 
 class _Remote:
     """Opens the store on first use, since Dask's scheduler unpickles tasks too."""
 
-    def __init__(self, folder: Path, fingerprint: str, encoder: Encoder) -> None:
-        self._recipe = folder, fingerprint, encoder
+    def __init__(
+        self, folder: Path, fingerprint: str, encoder: Encoder, weight_unit: float
+    ) -> None:
+        self._recipe, self.weight_unit = (folder, fingerprint, encoder), weight_unit
         self._opened: StoredFeatures | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Remote, self._recipe
+        return _Remote, (*self._recipe, self.weight_unit)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("adjacency", "project"):
@@ -75,5 +77,5 @@ class _Remote:
             graph = open_store(folder, check=False)
             if graph.store.fingerprint != fingerprint:
                 raise InputError(f"A worker finds another store at {folder}, or it has changed.")
-            self._opened = StoredFeatures(graph, encoder)
+            self._opened = StoredFeatures(graph, encoder, encoder.reader(graph), self.weight_unit)
         return getattr(self._opened, name)

@@ -1,0 +1,127 @@
+"""A column of text whose values recur: a 0/1 feature for each of them."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn.features.kind import Reader, Rows
+from paddle_gnn.features.layout import as_features
+from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.features.schema import missing_column
+from paddle_gnn.graph import Graph, Matrix, TextColumn
+from paddle_gnn.mapped import gather, resident, windows
+from paddle_gnn.propagation.diffusion import Features
+from paddle_gnn.spelling import fold
+
+_MOST_CATEGORIES = 1000
+_MANY_VALUES = 1000
+_VALUES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """``values`` has the usual spelling of each. Any other that folds alike is the same value."""
+
+    kind: ClassVar[str] = "categories"
+    column: str
+    values: list[str]
+
+    @classmethod
+    def fit(cls, name: str, column: TextColumn) -> "Categories | None":
+        """None for a constant, and for names or free text, where most cells are one of a kind."""
+        counts = count_cells(column)
+        if len(counts) > _MANY_VALUES and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
+            return None
+        spellings = Counter(dict(zip(cells_in(column), counts.tolist())))
+        values = recurring(spellings, _MOST_CATEGORIES, len(column.codes))
+        return cls(name, values) if values else None
+
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    def names(self, numeric: list[str]) -> list[str]:
+        return [f"{self.column}={value}" for value in self.values]
+
+    def split(self, cell: str) -> list[str]:
+        """The values in one cell."""
+        return [cell]
+
+    def reader(self, graph: Graph, notes: list[str]) -> Reader:
+        column = _as_text(graph, self.column)
+        exact = {value: index for index, value in enumerate(self.values)}
+        folded = {fold(value): index for value, index in exact.items()}
+        positions, ends, unseen = array("i"), array("q", [0]), 0
+        examples: list[str] = []
+        for cell, count in zip(cells_in(column), count_cells(column).tolist()):
+            found = set()
+            for value in self.split(cell):
+                if (index := exact.get(value, folded.get(fold(value)))) is not None:
+                    found.add(index)
+                elif count:
+                    unseen += count
+                    examples = sorted({*examples, value})[:3]
+            positions.extend(sorted(found))
+            ends.append(len(positions))
+        if unseen:
+            notes.append(
+                f"ignored {unseen:,} unseen value(s) in {self.column!r}, such as "
+                f"{', '.join(repr(value[:40]) for value in examples)}: training never saw them, "
+                "or too rarely to learn from"
+            )
+        # A row for each of the column's values, and a last one for the code of an empty cell.
+        entries = (np.ones(len(positions), np.float32), positions, np.append(ends, ends[-1]))
+        by_code = sp.csr_array(entries, shape=(len(ends), self.width))
+
+        def read(rows: Rows, _: Matrix) -> Features:
+            codes = column.codes
+            some = resident(codes[rows]) if isinstance(rows, slice) else gather(codes, rows)
+            return as_features(by_code[some])
+
+        return read
+
+
+def count_cells(column: TextColumn) -> np.ndarray:
+    """How many cells hold each value."""
+    counts = np.zeros(len(column.values) + 1, np.int64)
+    for codes in windows(column.codes):
+        counts += np.bincount(codes + 1, minlength=len(counts))
+    return counts[1:]
+
+
+def cells_in(column: TextColumn) -> Iterator[str]:
+    """Each distinct cell, in the order of the codes."""
+    starts = range(0, len(column.values), _VALUES_AT_ONCE)
+    return map(str, chain.from_iterable(column.values[at : at + _VALUES_AT_ONCE] for at in starts))
+
+
+def recurring(spellings: Counter[str], most: int, rows: int) -> list[str]:
+    """The ``most`` frequent values that recur and vary, if those make up most of the column."""
+    counts: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    # Ties go by the text, so that the order of the rows has no say.
+    for value in sorted(spellings, key=lambda value: (-spellings[value], value)):
+        counts[usual.setdefault(fold(value), value)] += spellings[value]
+    common = sorted(counts, key=lambda value: (-counts[value], value))[:most]
+    common = [value for value in common if counts[value] >= 2]
+    if 2 * sum(counts[value] for value in common) <= counts.total():
+        return []
+    return sorted(value for value in common if counts[value] < rows)
+
+
+def _as_text(graph: Graph, name: str) -> TextColumn:
+    if name in graph.text_columns:
+        return graph.text_columns[name]
+    if name not in (names := graph.feature_names or ()):
+        raise missing_column(graph, name)
+    # In this table the column happens to hold only numbers, or nothing.
+    cells = np.hstack(list(Numbers(graph).scan_dense(np.ravel, np.array([names.index(name)]))))
+    numbers, codes = np.unique(cells, return_inverse=True)
+    values = [np.format_float_positional(number, trim="-") for number in numbers]
+    return TextColumn(np.where(np.isnan(cells), -1, codes), np.array(values, object))

@@ -1,0 +1,197 @@
+"""A graph's numeric columns, checked and read in blocks: the same in memory and on disk."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.kind import Rows
+from paddle_gnn.features.layout import (
+    cached_bounds,
+    cells_of,
+    is_finite,
+    sparse_if_mostly_zero,
+    take_columns,
+    to_dense,
+    with_cells,
+)
+from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.mapped import gather, release, resident
+from paddle_gnn.propagation.blocks import row_bounds
+from paddle_gnn.threads import run_blocks
+
+Result = TypeVar("Result")
+_PANEL_BYTES = 1 << 28
+_FEWEST_BLOCK_ROWS = 256  # so that a result for each column is small beside its block
+
+
+class Numbers:
+    """``graph.features``, in float32 or float64."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.num_rows, self.num_columns = graph.features.shape
+        self.is_dense = isinstance(graph.features, np.ndarray)
+
+    def take(self, rows: Rows) -> Matrix:
+        """Rows without an infinite cell."""
+        if isinstance(rows, slice) and rows == slice(0, self.num_rows):
+            return self._whole[0]
+        return self._checked(self._read(rows), rows)[0]
+
+    def count_empty(self) -> int:
+        if self.graph.store is None:
+            return self._whole[1]
+        return sum(self._checked(self._read(rows), rows)[1] for rows in self._slices())
+
+    @cached_property
+    def _whole(self) -> tuple[Matrix, int]:
+        features = self.graph.features
+        matrix = sparse_if_mostly_zero(_widened(resident(features)))
+        return self._checked(matrix, slice(0, self.num_rows))
+
+    def _read(self, rows: Rows) -> Matrix:
+        features = self.graph.features
+        if isinstance(features, np.ndarray):
+            block = resident(features[rows]) if isinstance(rows, slice) else gather(features, rows)
+            return sparse_if_mostly_zero(_widened(block))
+        # SciPy's own indexing would first copy all of a store's indices to the type of its offsets.
+        if isinstance(rows, slice):
+            offsets = features.indptr[rows.start : rows.stop + 1]
+            indptr, entries = offsets - offsets[0], slice(offsets[0], offsets[-1])
+            values, indices = resident(features.data[entries]), resident(features.indices[entries])
+        else:
+            starts = gather(features.indptr, rows)
+            counts = gather(features.indptr, rows + 1) - starts
+            indptr = np.append(0, counts.cumsum())
+            places = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
+            values, indices = gather(features.data, places), gather(features.indices, places)
+        release(features.indptr)
+        shape = (len(indptr) - 1, self.num_columns)
+        return sp.csr_array((_widened(values), indices, indptr.astype(indices.dtype)), shape=shape)
+
+    def _checked(self, matrix: Matrix, rows: Rows) -> tuple[Matrix, int]:
+        """The matrix, and the number of its empty cells."""
+        if is_finite(matrix):
+            return matrix, 0
+        cells = cells_of(matrix)
+        if (infinite := np.isinf(cells)).any():
+            row, column = (where[0] for where in with_cells(matrix, infinite).nonzero())
+            node = rows.start + row if isinstance(rows, slice) else rows[row]
+            names = self.graph.feature_names
+            raise InputError(
+                f"Node {self.graph.node_ids(np.array([node]))[0]} has an infinite value, or one "
+                f"past 3e38, in {names[column] if names else f'feature {column}'}. Give a number "
+                "or leave the cell empty."
+            )
+        return matrix, int(np.count_nonzero(np.isnan(cells)))
+
+    def _slices(self) -> list[slice]:
+        features: Any = self.graph.features
+        # Dense rows have no entries to count.
+        indptr = np.broadcast_to(0, self.num_rows + 1) if self.is_dense else features.indptr
+        bounds = row_bounds(indptr, self.num_columns if self.is_dense else 0)
+        return [slice(*pair) for pair in pairwise(bounds)]
+
+    def _windows(self) -> Iterator[Matrix]:
+        if self.graph.store is not None:
+            yield from map(self._read, self._slices())
+        elif isinstance(whole := self._whole[0], np.ndarray):
+            yield from (whole[rows] for rows in self._slices())
+        else:
+            yield whole
+
+    def scan(self, job: Callable[[Matrix], Result], columns: np.ndarray) -> Iterator[Result]:
+        """What ``job`` makes of these columns, for one block of rows after another."""
+        for window in self._windows():
+            if isinstance(window, np.ndarray):
+                yield from _in_cache(window, job, columns)
+            else:
+                yield job(take_columns(window, columns))
+
+    def scan_dense(self, job: Callable[[Any], Result], columns: np.ndarray) -> Iterator[Result]:
+        """`scan`, with the zeros of sparse blocks filled in."""
+        for window in self._windows():
+            if isinstance(window, np.ndarray):
+                yield from _in_cache(window, job, columns)
+            else:
+                narrow = take_columns(window, columns)
+                for start, stop in pairwise(cached_bounds(narrow, _FEWEST_BLOCK_ROWS)):
+                    yield job(to_dense(narrow[start:stop]))
+
+    def first_row(self) -> np.ndarray:
+        return to_dense(self.take(slice(0, 1)))[0]
+
+    def sums(self, of: Callable[[np.ndarray], np.ndarray], columns: np.ndarray) -> np.ndarray:
+        """For each column, the sum ``of`` its cells. A cell of 0 must add nothing."""
+        total = np.zeros(len(columns))
+        for part in self.scan(lambda block: column_sums(block, of(cells_of(block))), columns):
+            total += part
+        return total
+
+    def sorted_columns(self, columns: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Positions in ``columns``, a sorted row for each, and how many zeros the row leaves out.
+
+        A row holds enough of its zeros to have the column's median, and ends in NaN if it is short.
+        """
+        filled = self.sums(lambda cells: cells != 0, columns).astype(np.int64)
+        lengths = np.minimum(2 * filled + 1, self.num_rows)
+        store = self.graph.store
+        room = _PANEL_BYTES if store is None else store.spare_memory() // 2
+        cell_bytes = 14 if self.is_dense else 48
+        sizes = np.frexp(lengths)[1]  # columns of like length share a panel
+        for size in np.unique(sizes):
+            alike = np.flatnonzero(sizes == size)
+            needed = cell_bytes * int(lengths[alike].max())
+            if store is not None and needed > room:
+                store.require_memory(needed, f"Reading the columns of {self.graph.name}")
+            step = max(room // needed, 1)
+            for some in np.split(alike, range(step, len(alike), step)):
+                panel = self._panel(columns[some], lengths[some])
+                _sort_rows(panel)
+                yield some, panel, self.num_rows - lengths[some]
+
+    def _panel(self, columns: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        dtype = np.promote_types(self.graph.features.dtype, np.float32)
+        panel = np.zeros((len(columns), lengths.max()), dtype)
+        if lengths.min() == self.num_rows:
+            start = 0
+            for block in self.scan_dense(np.transpose, columns):
+                panel[:, start : start + block.shape[1]] = block
+                start += block.shape[1]
+            return panel
+        stored = sp.vstack(list(self.scan(sp.csr_array, columns)), "csr").tocsc()
+        stored.eliminate_zeros()
+        places = np.arange(panel.shape[1])
+        panel[places < np.diff(stored.indptr)[:, None]] = stored.data
+        panel[places >= lengths[:, None]] = np.nan
+        return panel
+
+
+def column_sums(block: Matrix, cells: np.ndarray) -> np.ndarray:
+    """Of ``block`` with other ``cells``."""
+    if cells.dtype == bool:
+        if not cells.any():
+            return np.zeros(block.shape[1])
+        # Float32 counts exactly to 2^24.
+        cells = cells.astype(np.float32 if block.shape[0] <= 2**24 else np.float64)
+    return np.ones(block.shape[0], cells.dtype) @ with_cells(block, cells)
+
+
+def _in_cache(
+    window: np.ndarray, job: Callable[[Matrix], Result], columns: np.ndarray
+) -> list[Result]:
+    bounds = cached_bounds(window, _FEWEST_BLOCK_ROWS)
+    return run_blocks(lambda start, stop: job(take_columns(window[start:stop], columns)), bounds)
+
+
+def _sort_rows(panel: np.ndarray) -> None:
+    run_blocks(lambda start, stop: panel[start:stop].sort(axis=1), cached_bounds(panel))
+
+
+def _widened(matrix: Matrix) -> Matrix:
+    return matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix

@@ -1,0 +1,114 @@
+"""Flags, word counts and word weights: a bag of columns whose rows each sum to 1."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from paddle_gnn.features.kind import NumericKind
+from paddle_gnn.features.layout import as_features, cells_of, filled
+from paddle_gnn.features.numbers import Numbers, column_sums
+from paddle_gnn.graph import Matrix
+from paddle_gnn.propagation.diffusion import Features
+
+# Fewer columns than these are no vocabulary, but some facts about each node.
+_FEWEST_FLAGS, _FEWEST_COUNTS = 16, 50
+_LARGEST_COUNT = 1000
+_FEWEST_TO_JUDGE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Words(NumericKind):
+    """Each row is divided by its absolute sum over these columns. An empty cell is 0."""
+
+    kind: ClassVar[str] = "words"
+
+    @classmethod
+    def fit(cls, numbers: Numbers) -> "Words | None":
+        tally = _Tally.of(numbers)
+        if tally is None:
+            return None
+        chosen = _vocabulary(tally, numbers)
+        used = np.count_nonzero(tally.positive[chosen])
+        if 2 * tally.positive[chosen].sum() >= used * numbers.num_rows:  # not mostly zeros
+            return None
+        return cls(np.flatnonzero(chosen))
+
+    def encode(self, block: Matrix) -> Features:
+        return as_features(filled(block, np.zeros(self.width, np.float32)), normalize_rows=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tally:
+    """For each column, its numbers of cells of some sorts, and the ``total`` of the positive ones.
+
+    A ``wild`` cell is negative or too large for a count, and is of no other sort.
+    """
+
+    wild: np.ndarray
+    positive: np.ndarray
+    whole: np.ndarray
+    ones: np.ndarray
+    total: np.ndarray
+
+    @classmethod
+    def of(cls, numbers: Numbers) -> "_Tally | None":
+        """None as soon as no column can be a word."""
+        sums = np.zeros((5, numbers.num_columns))
+        for part in numbers.scan(_tally_block, np.arange(numbers.num_columns)):
+            sums += part
+            if np.all(sums[0] > _few(numbers.num_rows)):
+                return None
+        return cls(*sums)
+
+
+def _tally_block(block: Matrix) -> np.ndarray:
+    cells, wild = cells_of(block), np.zeros(block.shape[1])
+    lowest, highest = cells.min(initial=1), cells.max(initial=0)
+    if not 0 <= lowest <= highest <= _LARGEST_COUNT:
+        wild = column_sums(block, (cells < 0) | (cells > _LARGEST_COUNT))
+        cells = np.where((cells > 0) & (cells <= _LARGEST_COUNT), cells, 0)
+    total = column_sums(block, cells)
+    if lowest == highest == 1:
+        return np.array([wild, total, total, total, total])
+    is_positive = cells > 0
+    whole = ones = column_sums(block, cells == 1)
+    if not highest <= 1:
+        whole = column_sums(block, is_positive & (cells == np.rint(cells)))
+    return np.array([wild, column_sums(block, is_positive), whole, ones, total])
+
+
+def _few(cells: np.ndarray | int) -> np.ndarray | float:
+    """So many cells among these may be slips."""
+    return 3 + 0.02 * cells
+
+
+def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
+    """Which columns are words: the many that are alike, and not the odd one beside them."""
+    rows, positive, wild = numbers.num_rows, tally.positive, tally.wild
+    unused = positive + wild == 0
+    possible = ~unused & (wild <= np.minimum(positive, _few(positive))) & (positive + wild < rows)
+    flags = possible & (tally.ones >= 0.98 * positive)
+    graded = possible & ~flags & (positive < 0.95 * rows)
+    counts = graded & (tally.whole >= 0.98 * positive)
+    weights = graded & ~counts
+    num_flags, num_counts, num_weights = map(np.count_nonzero, (flags, counts, weights))
+    if num_weights >= _FEWEST_COUNTS and num_weights > num_counts + np.count_nonzero(
+        flags & (positive >= _FEWEST_TO_JUDGE)
+    ):
+        family = weights
+    elif num_flags + num_counts >= _FEWEST_COUNTS and num_counts >= min(num_flags / 4, 32):
+        family = flags | counts
+    else:
+        others = np.flatnonzero(~flags & ~unused)
+        enough = num_flags >= _FEWEST_FLAGS or (num_flags and _are_constant(numbers, others))
+        return (flags | unused) & bool(enough)
+    sizes = tally.total / np.maximum(positive, 1)
+    typical = np.median(sizes[family])
+    fitting = family & (typical / 30 < sizes) & (sizes < 10 * typical)
+    return fitting | unused | (possible & (positive < _FEWEST_TO_JUDGE))
+
+
+def _are_constant(numbers: Numbers, columns: np.ndarray) -> bool:
+    first = numbers.first_row()[columns]
+    return all(numbers.scan_dense(lambda block: np.all(block == first), columns))
