@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.environment import default_variable, home_for_paddle
+from paddle_gnn.environment import default_variable, writable_home
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 
 _INSTALL_PADDLE = "Run `pip install 'paddlepaddle>=3,<4'`, or install paddlepaddle-gpu 3."
@@ -20,7 +20,7 @@ _root_handlers = list(logging.root.handlers)
 os.environ.setdefault("GLOG_minloglevel", "2")
 
 # Paddle would leave OMP_NUM_THREADS at 1, and children would inherit it.
-with warnings.catch_warnings(), home_for_paddle(), default_variable("OMP_NUM_THREADS", "1"):
+with warnings.catch_warnings(), writable_home(), default_variable("OMP_NUM_THREADS", "1"):
     warnings.simplefilter("ignore")  # it warns of a missing ccache, which only extensions need
     try:
         import paddle

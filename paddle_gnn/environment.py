@@ -82,8 +82,8 @@ def default_variable(name: str, value: str) -> Iterator[None]:
 
 
 @contextmanager
-def home_for_paddle() -> Iterator[None]:
-    """Paddle writes under the home folder, or else in a folder that all users share."""
+def writable_home() -> Iterator[None]:
+    """Paddle and VisualDL write under the home folder. Paddle would fall back to a shared one."""
     home = Path(os.path.expanduser("~"))
     if os.access(home, os.W_OK) and can_write(home / ".cache" / "paddle"):
         yield

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from importlib.util import find_spec
 
 import pytest
 from running import PACKAGE, command, python
@@ -150,13 +151,14 @@ def test_a_read_only_install_needs_no_home(tables, tmp_path):
     code = """if True:
         import sys
         from paddle_gnn.cli import main
-        assert main(["train", sys.argv[1], "--label", "类型", "--out", "run"]) == 0
+        assert main(["train", sys.argv[1], "--label", "类型", "--out", "run", *sys.argv[2:]]) == 0
         assert main(["export", "run", "--out", "exported"]) == 0
         import paddle_gnn.nn.kernels
     """
     unset = dict.fromkeys(["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"])
     places = {"PYTHONPATH": install, "HOME": home / "nobody", "TMPDIR": temporary}
-    done = python("-c", code, tables, cwd=tmp_path, **places, **unset)
+    curves = ["--logdir", "logs"] if find_spec("visualdl") else []
+    done = python("-c", code, tables, *curves, cwd=tmp_path, **places, **unset)
     assert done.returncode == 0, done.stderr
     assert "Matplotlib" not in done.stderr
     assert not list(temporary.iterdir())

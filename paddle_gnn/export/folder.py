@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from paddle_gnn import __version__
 from paddle_gnn.backend import on_device, paddle
-from paddle_gnn.environment import home_for_paddle
+from paddle_gnn.environment import writable_home
 from paddle_gnn.errors import InputError
 from paddle_gnn.export.program import Program
 from paddle_gnn.files import PathLike, atomic_path, read_manifest
@@ -36,7 +36,7 @@ def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
         program = Program(model)
         program.eval()
         static = paddle.jit.to_static(program, [program.input_specs()], full_graph=True)
-        with warnings.catch_warnings(), home_for_paddle():
+        with warnings.catch_warnings(), writable_home():
             warnings.simplefilter("ignore")  # Paddle warns of its own calls while it traces
             paddle.jit.save(static, str(Path(scratch, "inference")))
         manifest = _manifest(program)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from paddle_gnn.environment import writable_home
 from paddle_gnn.errors import import_optional
 from paddle_gnn.files import PathLike, check_writable
 
@@ -11,7 +12,8 @@ History = dict[str, list[float]]
 
 def curve_writer(folder: PathLike) -> Callable[[str, History], None]:
     """A function that logs a named run's history. What would make it fail shows now."""
-    visualdl = import_optional("visualdl", "Run `pip install visualdl`.")
+    with writable_home():
+        visualdl = import_optional("visualdl", "Run `pip install visualdl`.")
     check_writable(folder)
     root = Path(folder).expanduser().resolve()
 
