@@ -90,10 +90,17 @@ def test_a_drawing_is_no_feature(tmp_path):
     assert list(networks.network_tables(network, ReadOptions())[0]) == ["id", "x", "y"]
 
 
+def test_xml_in_an_encoding_that_its_parser_lacks(tmp_path):
+    text = GRAPHS["g.graphml"].replace("UTF-8", "GBK").replace("law", "法律")
+    path = write(tmp_path, g_graphml=text.encode("gbk")) / "g.graphml"
+    assert read(path, encoding="gbk")[0]["club"] == ["art", "法律", "art"]
+
+
 def test_pajek(tables):
     assert tables("net", "*Vertices 3\n*Edgeslist\n1 2\n") == ({"id": [1, 2, 3]}, [(1, 2)])
     two_modes = '*Vertices 4 2\n1 "1"\n2 "2"\n3 "1"\n4 "2"\n*Matrix\n0 1\n2.5 0\n'
     assert tables("net", two_modes) == ({"id": [1, 2, 3, 4]}, [(1, 4, 1), (2, 3, 2.5)])
+    assert "whole row" in refusal(tables, "net", "*Vertices 2\n*Matrix\n0\n1\n1\n0\n")
     assert "the vertex 3" in refusal(tables, "net", "*Vertices 2\n*Edges\n1 3\n")
     assert "2 *Vertices" in refusal(tables, "paj", "*Network\n*Vertices 2\n" * 2)
 

@@ -133,6 +133,8 @@ def _pajek_edges(
     directed = not kind.startswith("*edges")
     for number, row in enumerate(rows, 1):
         if kind == "*matrix":  # with two modes, the rows are the first and the columns the second
+            if len(row) != len(rows[0]) or len(rows) != (first_mode or len(row)):
+                raise ValueError("its *Matrix needs one whole row on each line")
             for column, weight in enumerate(map(float, row), first_mode + 1):
                 if weight:
                     yield number, column, not first_mode, {"weight": weight}

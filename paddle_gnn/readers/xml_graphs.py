@@ -18,11 +18,11 @@ _TYPES: dict[str | None, Any] = {
 }
 
 
-def _only_graph(path: Path) -> tuple[Element, Element]:
+def _only_graph(path: Path, encoding: str | None) -> tuple[Element, Element]:
     """The root and its graph, with tags stripped of their namespaces."""
     decoding.require_modest(path)
     depth = 0
-    with decoding.open_bytes(path) as stream:
+    with decoding.open_text(path, encoding) if encoding else decoding.open_bytes(path) as stream:
         for event, element in iterparse(stream, ("start", "end")):  # Expat limits entities itself
             depth += 1 if event == "start" else -1
             require_within(depth, DEEPEST_NESTING, "levels of nesting", path)
@@ -40,7 +40,7 @@ def _typed(text: str | None, kind: str | None) -> Any:
 
 
 def read_graphml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
-    root, graph = _only_graph(path)
+    root, graph = _only_graph(path, options.encoding)
     if graph.find(".//hyperedge") is not None:
         raise InputError(f"{path} has hyperedges. Make each a node, with an edge to its members.")
     keys = {key.attrib["id"]: key for key in root.findall("key")}
@@ -74,7 +74,7 @@ def read_graphml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
 
 
 def read_gexf(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
-    _, graph = _only_graph(path)
+    _, graph = _only_graph(path, options.encoding)
     declared = {
         tag: {key.attrib["id"]: key for key in graph.findall(f"attributes[@class='{tag}']/*")}
         for tag in ("node", "edge")
