@@ -78,6 +78,7 @@ def test_an_absurd_number_is_refused(name, value):
         "--layers 1000000000",
         "--runs 1000000000",
         "--model mlp --layers 9 --hidden 1000000",
+        "--model sign --hops 1000 --layers 2 --hidden 20000",
         "--model auto --trials 3 --budget 5",
     ],
 )

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_gnn.backend import as_array
+from paddle_gnn.footprint import network_memory
+from paddle_gnn.graph import Graph
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.models.standardizing import Standardizer, node_keys
@@ -39,6 +41,9 @@ class HopModel(NeuralModel):
 
     def prepare(self, context: Context, nodes: np.ndarray | None, passes: int = 1) -> LinearMap:
         return context.propagated(self.mixes(), nodes, self.layer_sizes(0)[1], passes)
+
+    def memory_needed(self, graph: Graph) -> int:
+        return network_memory(graph, self.layer_sizes(len(self.mixes()) * self.encoder.width))
 
     def input_length(self, job: Job) -> float:
         return 1.0

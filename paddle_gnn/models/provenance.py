@@ -6,9 +6,10 @@ features or the edges bear them out, and nodes that they do not account for are 
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from paddle_gnn.models.node_keys import degrees, id_keys, in_blocks, label_keys,
 from paddle_gnn.splits import Split, is_labelled
 
 _NODES_AT_ONCE = 1 << 18
-# Past either limit, only a few nodes have their content hashed.
-_MOST_DESCRIBED, _MOST_CELLS, _FEW = 1_000_000, 1 << 27, 4096
-_MOST_SEARCHED = 5_000_000
+# Past these limits only a few nodes have their content hashed, and only ids find the others.
+_MOST_DESCRIBED, _MOST_SEARCHED, _MOST_CELLS, _FEW = 1_000_000, 5_000_000, 500_000_000, 4096
+_BYTES_TO_DESCRIBE = 100
 _CHEAP_EDGES, _AFFORDABLE_EDGES = 20_000, 2_000_000
 _WITNESSES, _LARGEST_WITNESS = 128, 10_000
 
@@ -60,8 +61,7 @@ class Provenance:
         if with_others:
             parts[2] = np.setdiff1d(_joined(_labelled(graph)), np.concatenate(parts), True)
         ids = _joined(id_keys(graph, part) for part in parts)
-        cells = len(ids) * graph.features.size / graph.num_nodes
-        most = len(ids) if len(ids) <= _MOST_DESCRIBED and cells <= _MOST_CELLS else _FEW
+        most = len(ids) if _can_describe(graph, len(ids), _MOST_DESCRIBED) else _FEW
         nodes = _joined(part[:most] for part in parts)[:most]
         features, counts = node_keys.feature_keys(graph, nodes), degrees(graph, nodes)
         telling = _twin_share(features[:1000]) < 0.1
@@ -91,6 +91,9 @@ class Provenance:
 
     def recognise(self, graph: Graph) -> Split:
         """The labelled nodes of ``graph`` that trained, that validated, and the recorded others."""
+        if graph.store is not None:
+            needed = 32 * len(self.ids) + _BYTES_TO_DESCRIBE * len(self.features) + graph.num_nodes
+            graph.store.require_memory(needed, f"Finding the model's nodes in {graph.name}")
         found = self._by_id(graph)
         met = np.flatnonzero(found[: len(self.features)] >= 0)
         unchanged = self._keyed(node_keys.feature_keys(graph, found[met])) == self.features[met]
@@ -109,9 +112,9 @@ class Provenance:
 
     def _by_id(self, graph: Graph) -> np.ndarray:
         """For each recorded node, the labelled node of ``graph`` with its id, or -1."""
-        found, order = np.full(len(self.ids), -1, np.int32), self.ids.argsort()
+        found, find = np.full(len(self.ids), -1, np.int32), _finder(self.ids)
         for nodes in _labelled(graph):
-            entries = _positions(self.ids, order, self._keyed(id_keys(graph, nodes)))
+            entries = find(self._keyed(id_keys(graph, nodes)))
             found[entries[entries >= 0]] = nodes[entries >= 0]
         return found
 
@@ -127,13 +130,15 @@ class Provenance:
         around = self._keyed(id_keys(graph, neighbours(graph, nodes)))
         linked = node_keys.run_sums(around == np.repeat(self.links[met], counts), counts)
         labelled = self._keyed(label_keys(graph, nodes)) == self.labels[met]
-        return bool(linked.sum() > len(nodes) / 2 and labelled.mean() > 0.75)
+        # In a small graph, a node has much of its class for neighbours anyway.
+        chance = np.minimum(counts * graph.num_classes / graph.num_nodes, 0.9)
+        return bool(linked.sum() > (1 + chance).sum() / 2 and labelled.mean() > 0.75)
 
     def _by_content(
         self, graph: Graph, found: np.ndarray, settled: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Recorded nodes with a look-alike; the look-alikes; and the first that each is like."""
-        if sum(map(len, _labelled(graph))) > _MOST_SEARCHED:
+        if not _can_describe(graph, sum(map(len, _labelled(graph))), _MOST_SEARCHED):
             return
         sought = np.setdiff1d(np.arange(len(found)), settled, True)
         nodes = np.setdiff1d(_joined(_labelled(graph)), found[settled], True)
@@ -144,13 +149,20 @@ class Provenance:
             theirs = self._keyed(theirs)
             hits = np.isin(ours[sought], theirs[free])
             if _beyond_chance(hits, max(_twin_share(ours), _twin_share(theirs)), 0.1):
-                first = _positions(ours[sought], ours[sought].argsort(kind="stable"), theirs)
+                first = _finder(ours[sought], "stable")(theirs)
                 alike = free & (first >= 0)
                 yield sought[hits], nodes[alike], sought[first[alike]]
                 sought, free = sought[~hits], free & ~alike
 
     def _keyed(self, keys: np.ndarray) -> np.ndarray:
         return _keyed(keys, self.fingerprint)
+
+
+def _can_describe(graph: Graph, count: int, most: int) -> bool:
+    """Scattered rows of a store cost a pass over all of them, so it is their total that counts."""
+    if count > most or graph.features.size > _MOST_CELLS:
+        return False
+    return graph.store is None or _BYTES_TO_DESCRIBE * count <= graph.store.spare_memory()
 
 
 def _keyed(keys: np.ndarray, fingerprint: str) -> np.ndarray:
@@ -173,10 +185,19 @@ def _joined(blocks: Iterator[np.ndarray]) -> np.ndarray:
     return np.concatenate(list(blocks))
 
 
-def _positions(keys: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each of ``wanted`` first stands in ``keys``, which ``order`` sorts; or -1."""
-    positions = order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
-    return np.where(keys[positions] == wanted, positions, -1)
+def _finder(keys: np.ndarray, sort: Any = None) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives a position in ``keys`` for each wanted key, or -1; with a stable sort, the first."""
+    order = keys.argsort(kind=sort)
+    ranked = keys[order]
+
+    def find(wanted: np.ndarray) -> np.ndarray:
+        ranks, rising = np.empty(len(wanted), np.intp), wanted.argsort()
+        ranks[rising] = ranked.searchsorted(wanted[rising])  # sorted, they stay in the cache
+        return np.where(
+            ranked.take(ranks, mode="clip") == wanted, order.take(ranks, mode="clip"), -1
+        )
+
+    return find
 
 
 def _twin_share(keys: np.ndarray) -> float:
