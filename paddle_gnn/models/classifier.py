@@ -200,9 +200,10 @@ class Classifier(ABC):
             notify(note)
         logits, step = self.logits(graph), 1 + _SCORED_AT_ONCE // len(self.classes)
         pieces = np.split(nodes, range(step, len(nodes), step))
-        chosen = np.concatenate([decide(logits[each], self.multilabel) for each in pieces])
+        kind = np.int8 if self.multilabel else np.int32
+        chosen = [decide(logits[each], self.multilabel).astype(kind) for each in pieces]
         truth, _ = aligned_labels(graph, nodes, self.classes, self.multilabel)
-        return metrics.accuracy(truth, chosen)
+        return metrics.accuracy(truth, np.concatenate(chosen))
 
     def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
         """Accuracy, F1, figures per class, calibration and baselines, on the `scored_nodes`."""
