@@ -117,6 +117,14 @@ def test_auto_is_served_with_its_members_shares_and_smoothing(multilabel, tmp_pa
         model.smoothing = Smoothing(0.5, 0.6)
 
 
+def test_label_noise_is_served(tmp_path):
+    data = messy()
+    model = pg.SGC().fit(data[0])
+    model.label_noise = 0.3
+    model.export(tmp_path)
+    np.testing.assert_allclose(serve(tmp_path, *data), model.predict_proba(data[0]), atol=2e-5)
+
+
 def test_a_graph_without_edges_is_served(tmp_path):
     graph = messy(columns="numbers")[0]
     model = pg.GCN(epochs=5).fit(graph)

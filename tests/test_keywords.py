@@ -46,6 +46,7 @@ def test_a_keyword_without_effect_on_this_graph_is_refused():
     without_val = dense.communities(train=range(60))
     for model, graph in (
         (pg.GCN(fanout=3), GRAPH),
+        (pg.SGC(scaling="standard"), pg.Graph.from_arrays([[0, 1]], labels=[0, 1])),
         (pg.SGC(patience=3), without_val),
         (pg.Auto(refit=True), without_val),
     ):

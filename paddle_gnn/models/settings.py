@@ -87,6 +87,8 @@ def check_settings_suit(model: Any, graph: "Graph") -> None:
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
         _refuse(model, ((name, reason) for name in ("patience", "refit")))
+    if not graph.num_features and model.settings.get("scaling") == "standard":
+        _refuse(model, [("scaling", f"as {graph.name} has no numeric features")])
 
 
 def effective(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:

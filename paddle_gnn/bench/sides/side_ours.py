@@ -7,6 +7,7 @@ import numpy as np
 from harness import Run, serve, sparse_if_faster
 
 import paddle_gnn as pg
+from paddle_gnn.models.settings import effective
 
 
 def convert(data: Any) -> None:
@@ -18,7 +19,7 @@ def classify(model_class: Any, data: Any, run: Run) -> np.ndarray:
         data.edges, data.features, data.labels, train=data.train, val=data.val, test=data.test
     )
     run.finished("build")
-    model = model_class(**run.settings, seed=run.seed)
+    model = model_class(**effective(model_class, run.settings), seed=run.seed)
     model.fit(graph, history=run.val_curve is not None, progress=False)
     predicted = model.predict(graph)
     run.finished("predict")
