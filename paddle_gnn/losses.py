@@ -22,9 +22,10 @@ def probabilities(
         if multilabel:
             block[:] = _sigmoid(block)
             return
-        block -= block.max(axis=1, keepdims=True)
+        # NumPy reduces short rows several times as fast where they lie side by side.
+        block -= (np.asfortranarray(block) if block.shape[1] < 32 else block).max(axis=1)[:, None]
         np.exp(block, out=block)
-        block /= block.sum(axis=1, keepdims=True)
+        block /= np.einsum("ij->i", block)[:, None]
         if label_noise:
             block *= np.float32(1 - label_noise)
             block += np.float32(label_noise / block.shape[1])

@@ -35,7 +35,8 @@ def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
 def reliability(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, list[float]]:
     """For each used bin of confidence: its size, mean confidence and share of right answers."""
     if truth.ndim == 1:
-        confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+        best = probabilities.argmax(axis=1)
+        confidence, right = probabilities[np.arange(len(best)), best], best == truth
     else:
         confidence, right = probabilities.ravel(), truth[:, : probabilities.shape[1]].ravel()
     bins = np.minimum((confidence * _BINS).astype(np.intp), _BINS - 1)
