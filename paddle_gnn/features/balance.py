@@ -1,8 +1,8 @@
 """How much the other columns count beside a bag of words.
 
 One standardised column outweighs thousands of words whose rows sum to 1. So the others together
-vary at most as much as the words, and each has a share by how well it tells the training nodes'
-classes apart. Without a sign of that it keeps a small share, which grows with the labels.
+get about as much variance as the words, and each a share of it by how well it tells the training
+nodes' classes apart. Without a sign of that it keeps a small share, which grows with the labels.
 """
 
 from collections.abc import Callable
@@ -14,10 +14,11 @@ from paddle_gnn.features.numbers import column_sums
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.diffusion import Features
 
-# Standard scores of a column's test: chance explains the first, and the second is beyond doubt.
-_DOUBTFUL, _CERTAIN = 2.5, 5.5
+# Standard scores: chance explains the first of each pair, and the second is believed.
+_OTHERS, _WORDS = (2.5, 5.5), (1, 3)
 _LABELS_FOR_HALF_A_SHARE = 20_000
-_MOST_VARIANCE = 1.0
+# The others' variance, as a multiple of the words': as a rule, and where only the others tell.
+_ROOM = (0.5, 4)
 _CELLS_AT_ONCE = 1 << 21
 
 
@@ -29,21 +30,22 @@ def balancing_factors(
     words, *kinds = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
     others = np.concatenate(kinds)
 
-    def pooled(columns: np.ndarray) -> float:
-        """The evidence of many weak columns, to which one strong one adds little."""
+    def pooled(columns: np.ndarray) -> np.ndarray:
+        """The score of many weak columns together, to which one strong one adds little."""
         varying = columns[variance[columns] > 0]
         capped = np.minimum(statistic[varying], freedom + 3 * np.sqrt(2 * freedom))
-        return float(_evidence(capped.sum(), freedom * max(len(varying), 1)))
+        return _standard_score(capped.sum(), freedom * max(len(varying), 1))
 
-    shares = _evidence(statistic, freedom)
+    scores = _standard_score(statistic, freedom)
     for columns in kinds:
-        shares[columns] = np.maximum(shares[columns], pooled(columns))
+        scores[columns] = np.maximum(scores[columns], pooled(columns))
     labels = len(graph.split.train)
     # Words that tell nothing need no shelter.
-    doubt = 1 - pooled(words) * _LABELS_FOR_HALF_A_SHARE / (_LABELS_FOR_HALF_A_SHARE + labels)
-    shares = np.maximum(shares, doubt / max(variance[others].sum(), 1))
-    room = _MOST_VARIANCE * variance[words].sum() or 1.0
-    factors = np.sqrt(shares * room / max(shares[others] @ variance[others], 1))
+    trust, belief = _belief(pooled(words), _WORDS), _belief(scores, _OTHERS) ** 2
+    least = 1 - trust * _LABELS_FOR_HALF_A_SHARE / (_LABELS_FOR_HALF_A_SHARE + labels)
+    shares = np.maximum(belief, least / max(variance[others].sum(), 1))
+    room = np.interp((1 - trust) * belief[others].max(), (0, 1), _ROOM) * variance[words].sum()
+    factors = np.sqrt(shares * (room or 1) / max(shares[others] @ variance[others], 1))
     factors[words] = 1
     return factors.astype(np.float32)
 
@@ -71,8 +73,11 @@ def _class_differences(
     return variance, between / np.where(variance > 0, variance, np.inf), max(freedom, 1e-3)
 
 
-def _evidence(statistic: np.ndarray, freedom: float) -> np.ndarray:
-    """From 0 to 1, by Wilson and Hilferty's standard score of a χ²."""
+def _standard_score(statistic: np.ndarray, freedom: float) -> np.ndarray:
+    """Of a χ², by Wilson and Hilferty's cube root."""
     spread = 2 / (9 * freedom)
-    score = (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
-    return np.clip((score - _DOUBTFUL) / (_CERTAIN - _DOUBTFUL), 0, 1) ** 2
+    return (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
+
+
+def _belief(score: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    return np.interp(score, ends, (0, 1))

@@ -10,7 +10,7 @@ from paddle_gnn import buffers
 from paddle_gnn.features.kind import NumericKind
 from paddle_gnn.features.layout import as_features, cached_bounds
 from paddle_gnn.features.numbers import Numbers
-from paddle_gnn.features.statistics import Scales, column_extremes, fit_scales
+from paddle_gnn.features.statistics import Scales, fit_scales
 from paddle_gnn.graph import Matrix
 from paddle_gnn.propagation.dense import DenseMap, ScaledColumns
 from paddle_gnn.propagation.diffusion import Features
@@ -71,12 +71,16 @@ class Measurements(NumericKind):
         return as_features(self._encode_dense(block))
 
     def _within_bounds(self, block: np.ndarray) -> bool:
-        def job(start: int, stop: int) -> bool:
-            ends = (np.array(column_extremes(block[start:stop])) - centre) / self.spread
-            return bool(np.all((self.low <= ends[0]) & (ends[1] <= self.high)))
-
         centre = self.origin + self.mean
-        return all(run_blocks(job, cached_bounds(block, 2048)))
+        low, high = centre + self.low * self.spread, centre + self.high * self.spread
+
+        def job(start: int, stop: int) -> bool:
+            rows = block[start:stop]
+            if low.max() <= rows.min() and rows.max() <= high.min():  # several times as fast
+                return True
+            return bool(np.all((low <= rows) & (rows <= high)))
+
+        return all(run_blocks(job, cached_bounds(block)))
 
     def _encode_dense(self, block: np.ndarray, columns: np.ndarray | slice = slice(None)) -> Matrix:
         out = buffers.empty(*block.shape)

@@ -175,8 +175,8 @@ class Numbers:
 def column_sums(block: Matrix, cells: np.ndarray) -> np.ndarray:
     """Of ``block`` with other ``cells``."""
     if cells.dtype == bool:
-        if not cells.any():
-            return np.zeros(block.shape[1])
+        if not isinstance(block, np.ndarray) and 8 * np.count_nonzero(cells) < len(cells):
+            return np.bincount(block.indices[np.flatnonzero(cells)], minlength=block.shape[1])
         # Float32 counts exactly to 2^24.
         cells = cells.astype(np.float32 if block.shape[0] <= 2**24 else np.float64)
     return np.ones(block.shape[0], cells.dtype) @ with_cells(block, cells)

@@ -51,19 +51,9 @@ def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
     return fitted._replace(low=np.minimum(fitted.low, -bound), high=np.maximum(fitted.high, bound))
 
 
-def column_extremes(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest of each column; NaN where a cell is."""
-    lowest = highest = block
-    # NumPy is slow along short rows, and fast on two halves.
-    while (half := (len(lowest) + 1) // 2) > 16:
-        lowest = np.minimum(lowest[:half], lowest[-half:])
-        highest = np.maximum(highest[:half], highest[-half:])
-    return lowest.min(axis=0), highest.max(axis=0)
-
-
 @np.errstate(all="ignore")
 def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scales, and for which columns they hold: the bell-shaped and the constant ones."""
+    """The scales, and for which columns they hold: the bell-shaped ones."""
     pivot = numbers.first_row()[columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
@@ -71,22 +61,17 @@ def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.n
             first = block - pivot
             second, ones = first * first, np.ones(len(first), first.dtype)
             higher = (np.einsum("ij,ij->j", second, each) for each in (first, second))
-            return np.array([*column_extremes(first), ones @ first, ones @ second, *higher])
+            return np.array([ones @ first, ones @ second, *higher])
 
-    lowest, highest, sums = np.inf, -np.inf, np.zeros((4, len(columns)))
-    for part in numbers.scan_dense(moments, columns):
-        lowest, highest = np.minimum(lowest, part[0]), np.maximum(highest, part[1])
-        sums += part[2:]
+    sums = sum(numbers.scan_dense(moments, columns), np.zeros((4, len(columns))))
     mean, squares, cubes, fourths = sums / numbers.num_rows
     spread = np.sqrt(squares - mean**2)
+    skew = (cubes - 3 * mean * squares + 2 * mean**3) / spread**3
     kurtosis = (fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**4) / spread**4
-    low, high = (lowest - mean) / spread, (highest - mean) / spread
-    # Sentinels stretch one side, or fatten the tails. Below 1, the powers have underflowed.
-    bell = (kurtosis > 1) & (kurtosis < 4.5) & (np.minimum(-low, high) > 1.5)
-    bell &= np.maximum(-low, high) < 8
+    # A few sentinels fatten the tails. Many make two points, whose kurtosis is skew² + 1.
+    bell = (skew**2 + 1.3 < kurtosis) & (kurtosis < 4.4) & (np.abs(skew) < 0.9)
     zeros = np.zeros(len(columns))
-    scales = np.array(Scales(pivot, zeros, mean, spread, low, high, zeros))
-    return np.where(bell, scales, 0), bell | (lowest == highest)
+    return np.array(Scales(pivot, zeros, mean, spread, zeros, zeros, zeros)), bell
 
 
 @np.errstate(all="ignore")

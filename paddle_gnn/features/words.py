@@ -29,6 +29,7 @@ class Words(NumericKind):
         if tally is None:
             return None
         chosen = _vocabulary(tally, numbers)
+        chosen &= ~_far_commoner(tally.positive * chosen / numbers.num_rows)
         used = np.count_nonzero(tally.positive[chosen])
         if 2 * tally.positive[chosen].sum() >= used * numbers.num_rows:  # not mostly zeros
             return None
@@ -73,7 +74,7 @@ def _tally_block(block: Matrix) -> np.ndarray:
         return np.array([wild, total, total, total, total])
     is_positive = cells > 0
     whole = ones = column_sums(block, cells == 1)
-    if not highest <= 1:
+    if not highest < 2:
         whole = column_sums(block, is_positive & (cells == np.rint(cells)))
     return np.array([wild, column_sums(block, is_positive), whole, ones, total])
 
@@ -107,6 +108,14 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
     typical = np.median(sizes[family])
     fitting = family & (typical / 30 < sizes) & (sizes < 10 * typical)
     return fitting | unused | (possible & (positive < _FEWEST_TO_JUDGE))
+
+
+def _far_commoner(shares: np.ndarray) -> np.ndarray:
+    """A few flags, such as a sex, that many more nodes have than any word of a large vocabulary."""
+    common = np.sort(shares[shares > 0])[::-1]
+    top = common[: min(len(common) // 100, 8) + 1]
+    gaps = top[:-1][(top[:-1] > 2 * top[1:]) & (top[:-1] > 0.25)]
+    return shares >= gaps.min(initial=np.inf)
 
 
 def _are_constant(numbers: Numbers, columns: np.ndarray) -> bool:
