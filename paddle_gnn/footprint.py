@@ -1,50 +1,64 @@
-"""Estimates of the memory that training needs beyond the graph itself."""
+"""Estimates of the memory that models need beyond the graph itself. They err on the high side."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from paddle_gnn.graph import Graph
-from paddle_gnn.memory import is_available
+from paddle_gnn.memory import available_memory, is_available
+from paddle_gnn.threads import load_kernels
+
+# Freed blocks that the allocator keeps, and the libraries that write predictions and the report.
+_OVERHEAD = 70_000_000
+# A search also holds propagated features, and its best candidates so far.
+_SEARCH_KEEPS = 1.2
 
 
-def network_memory(graph: Graph, sizes: Sequence[int]) -> int:
-    """Bytes for layers of these ``sizes``, inputs first, when every node is in reach."""
-    scaled_copy = _copy_of_features(graph)
+def network_memory(
+    graph: Graph, sizes: Sequence[int], hops: int = 2, copies: bool = True, forms: int = 0
+) -> int:
+    """Bytes for layers of these ``sizes``, inputs first.
+
+    ``copies`` says whether encoding copies dense float32 features, and ``forms`` how many more
+    arrays of their size the network makes, as by a hop or by dropout.
+    """
     hidden, classes = sum(sizes[1:-1]), sizes[-1]
     # Each layer's outputs before and after a hop, and for hidden ones their gradients too.
-    activations = 4 * graph.num_nodes * (4 * hidden + 3 * classes)
-    parameters = _parameters(sizes)
-    if hidden:
-        return scaled_copy + activations + parameters
-    return max(scaled_copy, activations) + parameters
+    activations = 4 * graph.num_nodes * (4 * hidden + 4 * classes + 8)
+    nodes, entries = _copied_shares(graph, len(graph.split.train), hops)
+    nodes += _copied_shares(graph, len(graph.split.val), hops)[0]
+    # A copied entry of Â or of sparse features is transposed too, for the gradient.
+    blocks = entries * (len(graph.adjacency.indices) + graph.num_nodes)
+    blocks *= 24 if graph.adjacency.weights is None else 32
+    features = _features(graph) * (forms + nodes + (0 if _is_dense(graph) else 2))
+    return int(encoded_memory(graph, copies) + features + blocks) + activations + _parameters(sizes)
 
 
-def layerwise_memory(graph: Graph, sizes: Sequence[int], rescaled: bool) -> int:
+def layerwise_memory(graph: Graph, sizes: Sequence[int], copies: bool) -> int:
     """Bytes for training on sampled batches, and then predicting one layer at a time."""
-    dense = isinstance(graph.features, np.ndarray)
-    in_place = dense and graph.features.dtype == np.float32 and not rescaled
+    dense = _is_dense(graph)
     widest = max(map(sum, pairwise([0 if dense else 2 * sizes[1], *sizes[1:]])))
-    copy = 0 if in_place else _copy_of_features(graph)
-    return copy + 4 * graph.num_nodes * (widest + 8) + _parameters(sizes)
+    batch = 8 * min(graph.num_nodes, 50_000) * sum(sizes if dense else sizes[1:])
+    outputs = 4 * graph.num_nodes * (widest + 8)
+    return encoded_memory(graph, copies) + outputs + batch + _parameters(sizes)
 
 
-def fits(graph: Graph, needed: int) -> bool:
-    """Whether the whole graph and ``needed`` bytes more can be in memory at once."""
-    if graph.store is not None:
-        return graph.store.nbytes + needed <= graph.store.spare_memory()
-    return is_available(needed)
+def diffusion_memory(graph: Graph, columns: int) -> int:
+    """Bytes for a weighted sum of hops of so many columns, or for its gradient."""
+    return 4 * graph.num_nodes * 4 * columns
 
 
-def _copy_of_features(graph: Graph) -> int:
-    features = graph.features
-    return 4 * features.size if isinstance(features, np.ndarray) else 20 * features.nnz
+def smoothing_memory(graph: Graph, classes: int) -> int:
+    """Bytes for Correct and Smooth, which holds logits, probabilities and errors as it spreads."""
+    return 4 * graph.num_nodes * 3 * classes + diffusion_memory(graph, classes)
 
 
-def _parameters(sizes: Sequence[int]) -> int:
-    # A weight has a gradient, two moments and a copy or two in passing.
-    return 24 * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+def search_memory(graph: Graph) -> int:
+    """The least bytes in which `Auto` can try the linear models, and then smooth."""
+    smoothing = encoded_memory(graph, True) + smoothing_memory(graph, graph.num_classes)
+    return int(_SEARCH_KEEPS * max(training_memory(graph)["sgc"], smoothing))
 
 
 def training_memory(graph: Graph) -> dict[str, int]:
@@ -52,5 +66,68 @@ def training_memory(graph: Graph) -> dict[str, int]:
     inputs, classes = graph.num_features or min(graph.num_nodes, 100_000), graph.num_classes
     return {
         "sgc": network_memory(graph, [inputs, classes]),
-        "gcn": network_memory(graph, [inputs, 64, classes]),
+        "gcn": network_memory(graph, [inputs, 64, classes], forms=1),
     }
+
+
+def encoded_memory(graph: Graph, copies: bool) -> int:
+    in_place = _is_dense(graph) and graph.features.dtype == np.float32 and not copies
+    return 0 if in_place else _features(graph)
+
+
+def room_beside(graph: Graph) -> int:
+    """Bytes that can be had, within any budget, while the whole graph is in memory."""
+    if graph.store is None:
+        return available_memory()
+    _load_compiler(graph)
+    return graph.store.spare_memory() - graph.store.nbytes - _OVERHEAD
+
+
+def fits(graph: Graph, needed: int) -> bool:
+    """Whether the whole graph and ``needed`` bytes more can be in memory at once."""
+    return is_available(needed) if graph.store is None else needed <= room_beside(graph)
+
+
+def require_whole(graph: Graph, needed: int, job: str) -> None:
+    """Refuse a ``job`` on a store unless it `fits`."""
+    if graph.store is not None:
+        _load_compiler(graph)
+        remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
+        graph.store.require_memory(graph.store.nbytes + needed + _OVERHEAD, job, remedy)
+
+
+def _load_compiler(graph: Graph) -> None:
+    """Numba takes over 100 MB, and more when it compiles. Loaded now, it counts as held."""
+    if graph.store.memory is not None:
+        for kernels in ("propagation.kernels", "nn.kernels"):
+            load_kernels(kernels)
+
+
+def _is_dense(graph: Graph) -> bool:
+    has_array = isinstance(graph.features, np.ndarray) and graph.num_features > 0
+    return has_array and not graph.text_columns
+
+
+def _features(graph: Graph) -> int:
+    """Bytes once encoded. A sparse array's size counts its entries; the structure gives three."""
+    codes = graph.num_nodes * (len(graph.text_columns) or (0 if graph.num_features else 3))
+    return (4 if _is_dense(graph) else 12) * (graph.features.size + codes)
+
+
+def _copied_shares(graph: Graph, targets: int, hops: int) -> tuple[float, float]:
+    """The shares of the features' rows and of Â that are copied for so many ``targets``."""
+    degree = 1 + len(graph.adjacency.indices) / graph.num_nodes
+    nodes = rows = targets / graph.num_nodes
+    entries = float(graph.adjacency.directed)
+    for _ in range(hops):
+        entries += rows
+        nodes = 1 - math.exp(-rows * degree)
+        if nodes > 0.95:
+            return 0, entries
+        rows = min(2 * nodes, 1)  # hubs are the first to be reached
+    return nodes, entries
+
+
+def _parameters(sizes: Sequence[int]) -> int:
+    # A weight has a gradient, two moments and a copy or two in passing.
+    return 24 * sum(inputs * outputs for inputs, outputs in pairwise(sizes))

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn.backend import Tensor
+from paddle_gnn.footprint import diffusion_memory
+from paddle_gnn.graph import Graph
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.nn.layers import Network, Perceptron
@@ -32,6 +34,13 @@ class APPNP(NeuralModel):
         network = _SpreadPerceptron(self.layer_sizes(self.encoder.width), self.dropout, rng)
         network.input_dropout = self.input_dropout
         return network
+
+    @property
+    def input_forms(self) -> int:
+        return 2 if self.input_dropout else 0
+
+    def memory_needed(self, graph: Graph) -> int:
+        return super().memory_needed(graph) + diffusion_memory(graph, len(self.classes))
 
     def default_recipe(self, job: Job) -> Recipe:
         recipe = super().default_recipe(job)

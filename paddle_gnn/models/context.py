@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from paddle_gnn.errors import notify
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.footprint import fits
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.dense import LinearMap
 from paddle_gnn.propagation.diffusion import Features, Propagated
@@ -70,4 +71,5 @@ class Context:
         self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None, width: int, passes: int
     ) -> LinearMap:
         """`Propagated` features, in the form that suits ``passes`` products of that ``width``."""
-        return Propagated(self.matrix, self.features, mixes, nodes).cheapest(width, passes)
+        propagated = Propagated(self.matrix, self.features, mixes, nodes)
+        return propagated.cheapest(width, passes, partial(fits, self.graph))

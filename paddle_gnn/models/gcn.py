@@ -72,11 +72,15 @@ class GCN(NeuralModel):
             None if fits(graph, super().memory_needed(graph)) else _BATCH_SIZE
         )
 
+    @property
+    def input_forms(self) -> int:
+        return 3 if self.input_dropout else 1
+
     def memory_needed(self, graph: Graph) -> int:
         if self._batch_size(graph) is None:
             return super().memory_needed(graph)
         sizes = self.layer_sizes(self.encoder.width)
-        return layerwise_memory(graph, sizes, rescaled=self.encoder.copies_numbers)
+        return layerwise_memory(graph, sizes, self.encoder.copies_numbers)
 
     def default_recipe(self, job: Job) -> Recipe:
         recipe, size = super().default_recipe(job), self._batch_size(job.context.graph)

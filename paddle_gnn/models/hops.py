@@ -35,6 +35,10 @@ class HopModel(NeuralModel):
     def depth(self) -> int:
         return max(map(len, self.mixes())) - 1
 
+    @property
+    def input_forms(self) -> int:
+        return len(self.mixes()) - 1  # each mix has its own copy of the rows in reach
+
     def build(self, rng: np.random.Generator) -> Network:
         inputs = len(self.mixes()) * self.encoder.width
         return Perceptron(self.layer_sizes(inputs), self.dropout, rng)

@@ -13,7 +13,7 @@ import numpy as np
 from paddle_gnn import smoothing
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.footprint import network_memory
+from paddle_gnn.footprint import encoded_memory, network_memory, require_whole, smoothing_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import Targets, balanced_weights, prior_logits
 from paddle_gnn.memory import require_memory
@@ -139,13 +139,21 @@ class NeuralModel(Classifier):
                     self.network, self.recipe, batches["fit"], watched, job.progress, job.deadline
                 )
 
+    @property
+    def input_forms(self) -> int:
+        """How many arrays as large as the features the network makes of them."""
+        return 0
+
     def memory_needed(self, graph: Graph) -> int:
-        return network_memory(graph, self.layer_sizes(self.encoder.width))
+        sizes, copies = self.layer_sizes(self.encoder.width), self.encoder.copies_numbers
+        return network_memory(graph, sizes, self.depth, copies, self.input_forms)
 
     def _check_memory(self, graph: Graph) -> None:
         needed = self.memory_needed(graph)
-        if graph.store is not None:
-            graph.store.require_whole(needed, f"{self!r} on {graph.name}")
+        if self.smooth:
+            features = encoded_memory(graph, self.encoder.copies_numbers)
+            needed = max(needed, features + smoothing_memory(graph, len(self.classes)))
+        require_whole(graph, needed, f"{self!r} on {graph.name}")
         require_memory(
             needed,
             f"Training {type(self).__name__} on {graph.num_nodes:,} nodes",

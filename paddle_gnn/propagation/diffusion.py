@@ -1,7 +1,7 @@
 """Weighted sums of hops, Σ c_k Â^k, and features propagated by them, as linear maps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -131,14 +131,23 @@ class Propagated:
         parts = [features.premultiplied(diffusion) for diffusion, features in self.parts]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def cheapest(self, width: int, products: int) -> LinearMap:
-        """The form in which ``products`` products with ``width`` columns cost least."""
+    def cheapest(
+        self, width: int, products: int, fits: Callable[[int], bool] = lambda _: True
+    ) -> LinearMap:
+        """The form in which ``products`` products with ``width`` columns cost least, if it fits."""
         dense = min(self._costs_of_array()) + products * _dense_cost(self.shape, width)
-        if dense <= products * self._cost_of_product(width):
+        if dense <= products * self._cost_of_product(width) and fits(self._bytes_of_array()):
             return DenseMap(self.to_array())
         if products > 1:
             self.parts = [(diffusion, reusable(features)) for diffusion, features in self.parts]
         return self
+
+    def _bytes_of_array(self) -> int:
+        """The array and a copy of it, beside what the hops hold on the way."""
+        by_rows, by_columns = self._costs_of_array()
+        sources, columns = max(features.shape for _, features in self.parts)
+        on_the_way = min(self.shape[0], _ROWS_AT_ONCE) if by_rows < by_columns else columns
+        return 4 * (2 * math.prod(self.shape) + 3 * sources * on_the_way)
 
     # Costs are roughly nanoseconds on one core. Only their ratios matter.
     def _cost_of_product(self, width: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle_gnn.calibration import fit_calibration
 from paddle_gnn.catalog import model_class
-from paddle_gnn.footprint import training_memory
+from paddle_gnn.footprint import require_whole, search_memory, smoothing_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import as_logits, probabilities
 from paddle_gnn.models.classifier import Classifier
@@ -80,8 +80,7 @@ class Auto(Classifier):
             self.notes = only.notes + [_REFITTED] * self.refit
             self.history, self.epochs_run = only.history, only.epochs_run
             return self._logits(graph)
-        if graph.store is not None:
-            graph.store.require_whole(2 * training_memory(graph)["sgc"], f"Auto on {graph.name}")
+        require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
         tuner = self._tune(graph, allowance, common, progress)
         searched = time.perf_counter()
@@ -144,6 +143,9 @@ class Auto(Classifier):
         """The search has done it, on every held-out node."""
 
     def _logits(self, graph: Graph) -> np.ndarray:
+        if self.smoothing is not None:
+            needed = smoothing_memory(graph, len(self.classes))
+            require_whole(graph, needed, f"Smoothing on {graph.name}")
         beliefs: Any = 0
         for member, share in zip(self.members, self.shares):
             own = probabilities(member._logits(graph), self.multilabel, member.temperature)

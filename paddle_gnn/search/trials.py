@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from paddle_gnn.footprint import require_whole, room_beside, smoothing_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide
-from paddle_gnn.memory import available_memory
 from paddle_gnn.metrics import accuracy
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
@@ -43,7 +44,10 @@ class _Remembering(Context):
     """Keeps the latest propagated features, within a share of the memory."""
 
     kept: dict[Any, tuple[np.ndarray | None, np.ndarray]] = field(default_factory=dict)
-    room: int = field(default_factory=lambda: min(available_memory() // 16, 500_000_000))
+
+    @cached_property
+    def room(self) -> int:
+        return max(min(room_beside(self.graph) // 16, 500_000_000), 0)
 
     def propagated(
         self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None, width: int, passes: int
@@ -66,9 +70,9 @@ class Workbench:
     def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
         for kernels in ("propagation.kernels", "nn.kernels"):
             load_kernels(kernels)  # compiling them must not use up one candidate's seconds
-        nobody = graph.split.test[:0]
+        nobody, store = graph.split.test[:0], graph.store and graph.store.budget_only()
         self.graph = replace(
-            graph, labels=folds[0].labels, split=replace(graph.split, test=nobody), store=None
+            graph, labels=folds[0].labels, split=replace(graph.split, test=nobody), store=store
         )
         self.folds, self.balanced = folds, balanced
         self.truth = np.concatenate([fold.labels[fold.held] for fold in folds])
@@ -94,6 +98,8 @@ class Workbench:
         self, family: Family, model: NeuralModel, folds: list[Fold], seconds: float, rival: float
     ) -> Trial | None:
         """None if, on the first of several folds, the loss is far above the ``rival`` one."""
+        # What earlier candidates have left behind must leave room to finish the search.
+        require_whole(self.graph, smoothing_memory(self.graph, self.graph.num_classes), "Auto")
         start = time.perf_counter()
         models = [self.train(model, folds[0], seconds / len(folds))]
         logits = [self.logits(model, folds[0].held)]

@@ -1,7 +1,7 @@
 """What a graph on disk knows of its folder, and the limits within which it is worked on."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +49,9 @@ class Store:
         self.release()
         return require_spare(needed, self.memory, job, remedy)
 
-    def require_whole(self, needed: int, job: str) -> None:
-        """Refuse a ``job`` if the whole graph and ``needed`` bytes more do not fit."""
-        remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
-        self.require_memory(self.nbytes + needed, job, remedy)
+    def budget_only(self) -> "Store | None":
+        """For a graph that is worked on whole: it keeps the budget, and never takes to blocks."""
+        return None if self.memory is None else replace(self, inputs=(None,))
 
     def release(self) -> None:
         release(*self.arrays.values())
