@@ -35,10 +35,6 @@ class HopModel(NeuralModel):
     def depth(self) -> int:
         return max(map(len, self.mixes())) - 1
 
-    @property
-    def input_forms(self) -> int:
-        return len(self.mixes()) - 1  # each mix has its own copy of the rows in reach
-
     def build(self, rng: np.random.Generator) -> Network:
         inputs = len(self.mixes()) * self.encoder.width
         return Perceptron(self.layer_sizes(inputs), self.dropout, rng)
@@ -47,7 +43,9 @@ class HopModel(NeuralModel):
         return context.propagated(self.mixes(), nodes, self.layer_sizes(0)[1], passes)
 
     def memory_needed(self, graph: Graph) -> int:
-        return network_memory(graph, self.layer_sizes(len(self.mixes()) * self.encoder.width))
+        mixes = len(self.mixes())  # each has its own copy of the rows in reach
+        sizes = self.layer_sizes(mixes * self.encoder.width)
+        return network_memory(graph, sizes, self.depth, self.encoder.copies_numbers, mixes - 1)
 
     def input_length(self, job: Job) -> float:
         return 1.0

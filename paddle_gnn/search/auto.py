@@ -127,7 +127,7 @@ class Auto(Classifier):
         self.shares = list(result.shares.values())
         self.leaderboard = leaderboard(tuner.ranked(), result.shares)
         self.epochs_run = self.members[0].epochs_run
-        self.notes = list(bench.context().encoder.notes)
+        self.notes = [*bench.context().encoder.notes, *tuner.notes]
         if self.calibrate:
             self.temperature, self.label_noise = fit_calibration(result.held_logits, bench.truth)
         folds = len(bench.folds)

@@ -56,11 +56,17 @@ class Tuner:
         self.best: dict[Family, list[Trial]] = {}
         self.pass_seconds = 0.0
         self.retraining = False
+        self._refusals: list[str] = []
         self._common, self._report = common, report
         self._rng = np.random.default_rng(common["seed"])
         self._spent: dict[Family, float] = defaultdict(float)
         self._tried: set[tuple[Family, str]] = set()
         self._momentum: dict[Family, Step | None] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        count = len(self._refusals)
+        return [f"left out {count} candidate(s). The first: {why}" for why in self._refusals[:1]]
 
     def ranked(self) -> list[Trial]:
         """The best trial of each family, the best first."""
@@ -118,9 +124,10 @@ class Tuner:
         try:
             rival = known[0].first_loss if known else math.inf
             trial = self.bench.run(family, model, folds, seconds, rival)
-        except InputError:  # it diverged, or does not fit in memory
+        except InputError as error:  # it diverged, or does not fit in memory
             if not self.best and required:
                 raise
+            self._refusals.append(str(error))
             trial = None
         self.allowance.used_trials += 1
         self._spent[family] += 1 if self.allowance.trials else time.perf_counter() - start
