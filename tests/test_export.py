@@ -1,9 +1,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
+import earlier_encoders
 import numpy as np
 import pytest
+from dense import to_dense
+from test_invariants import MEASUREMENTS, from_arrays, made
 
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
@@ -53,7 +57,14 @@ def serve(folder, graph, edges, weights):
     known = graph.labels[train]
     labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
     inputs = {"features": graph.features, "codes": np.array(codes).T, "labels": labels}
-    inputs |= {"edges": edges, "weights": weights}
+    tags = [
+        [tag in cell.split(";") for cell in cells[name]]
+        for name, known in manifest["tags"].items()
+        for tag in known
+    ]
+    inputs |= {"edges": edges, "weights": weights, "tags": np.array(tags, np.float32).T}
+    if manifest["features"]:
+        inputs["features"] = to_dense(graph.features).astype(manifest["features_dtype"])
     config = paddle.inference.Config(
         *(str(folder / f"inference.{x}") for x in ("json", "pdiparams"))
     )
@@ -191,3 +202,32 @@ def test_a_model_that_reads_only_degrees_takes_no_weights(tmp_path):
     model = pg.MLP(epochs=10, calibrate=False).fit(data[0])
     model.export(tmp_path)
     np.testing.assert_allclose(serve(tmp_path, *data), model.predict_proba(data[0]), atol=2e-5)
+
+
+@pytest.mark.parametrize("shift", [0, 1.7e12])
+def test_every_kind_of_column_is_served_with_wild_cells_and_weights_in_any_unit(shift, tmp_path):
+    data = made("flags", *MEASUREMENTS, "tags")
+    data.columns["years"] += shift
+    data.columns["town"] = np.array(["Oslo", "Rome", "Bern"], object)[data.labels]
+    data.columns["constant"] = np.ones(240)
+    model = pg.GCN(epochs=10).fit(from_arrays(data))
+    model.export(tmp_path)
+    manifest = json.loads((tmp_path / "export.json").read_text())
+    assert manifest["features_dtype"] == ("float64" if shift else "float32")
+    data.columns["years"][:2], data.columns["long tail"][2] = [0, 1e30], 1e30
+    data.columns["word0"] = np.r_[np.nan, 999999, data.columns["word0"][2:]]
+    for edges, factor in (slice(None), 1), (slice(None), 2), (slice(99), 1.5), (slice(99), 1e-3):
+        later = replace(data, edges=data.edges[edges], weights=data.weights[edges] * factor)
+        graph = from_arrays(later)
+        served = serve(tmp_path, graph, later.edges, np.float32(later.weights))
+        np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
+
+
+@pytest.mark.parametrize("case", ["standard", "tfidf", "landmarks"])
+def test_a_model_of_version_1_is_served(case, tmp_path):
+    model, graph = pg.load_model(earlier_encoders.FOLDER / case), earlier_encoders.graph_of(case)
+    model.export(tmp_path)
+    adjacency = graph.adjacency
+    edges = np.c_[adjacency.indices, adjacency.targets()].astype(np.int64)
+    served = serve(tmp_path, graph, edges, adjacency.weights)
+    np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
