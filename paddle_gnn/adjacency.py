@@ -7,7 +7,6 @@ import scipy.sparse as sp
 
 from paddle_gnn.threads import even_bounds, run_blocks
 
-MAX_NODES = 2**31 - 1
 _CACHED_KEYS = 1 << 17
 _WORTH_COMPILING = 60_000
 
@@ -64,24 +63,30 @@ def edge_keys(edges: np.ndarray, directed: bool) -> np.ndarray:
 
 
 def rows_from_keys(
-    keys: np.ndarray, weights: np.ndarray | None, first_row: int, stop_row: int
+    keys: np.ndarray, weights: np.ndarray | None, first_row: int, stop_row: int, summed: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """`compress_rows` for `edge_keys`: the halves of a key are an int32 source and target."""
     edges = keys.view(np.int32).reshape(-1, 2)
-    return compress_rows(edges, weights, first_row, stop_row - first_row, mirrored=False)
+    return compress_rows(edges, weights, first_row, stop_row - first_row, False, summed)
 
 
 def compress_rows(
-    edges: np.ndarray, weights: np.ndarray | None, first_row: int, rows: int, mirrored: bool
+    edges: np.ndarray,
+    weights: np.ndarray | None,
+    first_row: int,
+    rows: int,
+    mirrored: bool,
+    summed: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """``indptr``, ``indices`` and weights of ``rows`` rows from ``first_row``: all the targets.
 
-    ``mirrored`` adds each edge's reverse. Self-loops go, and a repeat keeps the largest weight.
+    ``mirrored`` adds each edge's reverse. Self-loops go, and repeats keep the largest weight or
+    are ``summed``.
     """
     if len(edges) > _WORTH_COMPILING:
         from paddle_gnn import adjacency_kernels
 
-        return adjacency_kernels.compress_rows(edges, weights, first_row, rows, mirrored)
+        return adjacency_kernels.compress_rows(edges, weights, first_row, rows, mirrored, summed)
     # NumPy sorts 16-bit keys by radix, several times as fast as wider ones.
     sources, targets = edges.T.astype(np.min_scalar_type(edges.max(initial=0)))
     if mirrored:
@@ -92,21 +97,26 @@ def compress_rows(
     is_first[1:] = (sources[1:] != sources[:-1]) | (targets[1:] != targets[:-1])
     kept = is_first & (sources != targets)
     if weights is not None:
-        merged = np.maximum.reduceat(weights.take(order, mode="wrap"), np.flatnonzero(is_first))
+        merge = np.add if summed else np.maximum
+        merged = merge.reduceat(weights.take(order, mode="wrap"), np.flatnonzero(is_first))
         weights = merged[kept[is_first]]
     lengths = np.bincount(targets[kept].astype(np.int64) - first_row, minlength=rows)
     return np.append(0, lengths.cumsum()), sources[kept].astype(np.int32), weights
 
 
 def build_adjacency(
-    edges: np.ndarray, num_nodes: int, weights: np.ndarray | None = None, directed: bool = False
+    edges: np.ndarray,
+    num_nodes: int,
+    weights: np.ndarray | None = None,
+    directed: bool = False,
+    summed: bool = False,
 ) -> tuple[Adjacency, int]:
     """The adjacency of checked ``edges`` [E, 2], and the number of self-loops left out."""
     self_loops = run_blocks(
         lambda start, stop: np.count_nonzero(edges[start:stop, 0] == edges[start:stop, 1]),
         even_bounds(len(edges), 4 * len(edges)),
     )
-    arrays = compress_rows(edges, weights, 0, num_nodes, mirrored=not directed)
+    arrays = compress_rows(edges, weights, 0, num_nodes, not directed, summed)
     for array in arrays:
         if array is not None:
             array.flags.writeable = False

@@ -12,7 +12,12 @@ _NO_WEIGHTS = np.empty(0, np.float32)
 
 
 def compress_rows(
-    edges: np.ndarray, weights: np.ndarray | None, first_row: int, rows: int, mirrored: bool
+    edges: np.ndarray,
+    weights: np.ndarray | None,
+    first_row: int,
+    rows: int,
+    mirrored: bool,
+    summed: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """As `adjacency.compress_rows`, with 2 bytes of scratch memory per entry."""
     edges = np.ascontiguousarray(edges, np.int32 if edges.itemsize <= 4 else np.int64).view()
@@ -42,7 +47,7 @@ def compress_rows(
 
     def sort(first: int, stop: int) -> tuple[int, int]:
         arrays = (starts[first : stop + 1], sources, places, dealt, indptr[1 + (first << shift) :])
-        return starts[first], _sort_buckets(*arrays, shift, source_bits)
+        return starts[first], _sort_buckets(*arrays, shift, source_bits, summed)
 
     kept = 0
     for start, stop in run_blocks(sort, even_bounds(len(starts) - 1, 32 * len(sources))):
@@ -95,6 +100,7 @@ def _sort_buckets(
     row_lengths: np.ndarray,
     shift: int,
     source_bits: int,
+    summed: bool,
 ) -> int:
     """Radix-sort buckets, merge repeats and close the gaps. Gives the end of what is kept."""
     largest = 0
@@ -138,6 +144,8 @@ def _sort_buckets(
                 if weighted:
                     weights[end] = values[entry]
                 end += 1
+            elif summed:
+                weights[end - 1] += values[entry]
             elif weighted:
                 weights[end - 1] = max(weights[end - 1], values[entry])
     return end

@@ -1,6 +1,7 @@
 """Writing that never leaves half a result, and reading that never runs a pickle."""
 
 import glob
+import hashlib
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from paddle_gnn.errors import InputError
 
 PathLike = str | os.PathLike[str]
 LOCK = ".writing"
+_BLANK = "0" * 64
 
 
 def check_output(path: PathLike, inputs: Iterable[Path] = ()) -> None:
@@ -122,3 +124,25 @@ def parse_manifest(content: bytes, path: Path, kind: str, newest: int) -> dict[s
             f"{newest}. Upgrade paddle_gnn."
         )
     return manifest
+
+
+def sealed(manifest: dict[str, Any]) -> bytes:
+    """The manifest as JSON, with a checksum of that very text."""
+    text = json.dumps({"checksum": _BLANK} | manifest, indent=1, ensure_ascii=False).encode()
+    return text.replace(_BLANK.encode(), _checksum(text, _BLANK).encode(), 1)
+
+
+def read_sealed(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """`read_manifest` for what `sealed` wrote. Version 1 has no checksum."""
+    text = manifest_bytes(path, kind)
+    manifest = parse_manifest(text, path, kind, newest)
+    is_unchecked = manifest["version"] == 1 and "checksum" not in manifest
+    if not is_unchecked and (written := str(manifest.get("checksum"))) != _checksum(text, written):
+        raise InputError(f"{path} is damaged or was edited. Copy or write it again.")
+    return manifest
+
+
+def _checksum(text: bytes, written: str) -> str:
+    """Of a manifest with zeros in place of its checksum. Git may have changed the line ends."""
+    blanked = text.replace(written.encode(), _BLANK.encode(), 1).replace(b"\r\n", b"\n")
+    return hashlib.sha256(blanked).hexdigest()

@@ -24,9 +24,9 @@ from paddle_gnn.files import (
     PathLike,
     atomic_path,
     check_output,
-    manifest_bytes,
-    parse_manifest,
     read_manifest,
+    read_sealed,
+    sealed,
     sole_writer,
 )
 
@@ -37,7 +37,6 @@ RESULTS = ("report.html", "metrics.json", "predictions.csv")
 _ARRAY_FILE = re.compile(r"arrays-[0-9a-f]{16}\.npz")
 # What a writer has in the folder meanwhile, and leaves there if it is killed.
 _UNFINISHED = re.compile(rf"{_ARRAY_FILE.pattern}|{re.escape(LOCK)}|\..+\.partial-\w+")
-_BLANK = "0" * 64
 _READ_ATTEMPTS = 100
 
 
@@ -113,9 +112,7 @@ def _write(folder: Path, state: dict[str, Any]) -> None:
     np.savez(packed := io.BytesIO(), **arrays)
     name = _file_name(packed.getbuffer())
     manifest = {"format": KIND, "version": VERSION, "written_by": __version__, "arrays": name}
-    manifest |= {"checksum": _BLANK, "model": tree}
-    text = json.dumps(manifest, indent=1, ensure_ascii=False).encode()
-    text = text.replace(_BLANK.encode(), _checksum(text, _BLANK).encode(), 1)
+    text = sealed(manifest | {"model": tree})
     is_first = not (folder / MANIFEST).exists()
     try:
         for file, content in ((name, packed.getbuffer()), (MANIFEST, text)):
@@ -134,12 +131,6 @@ def _write(folder: Path, state: dict[str, Any]) -> None:
 
 def _file_name(content: bytes | memoryview) -> str:
     return f"arrays-{hashlib.sha256(content).hexdigest()[:16]}.npz"
-
-
-def _checksum(text: bytes, written: str) -> str:
-    """Of a manifest with zeros in place of its checksum. Git may have changed the line ends."""
-    blanked = text.replace(written.encode(), _BLANK.encode(), 1).replace(b"\r\n", b"\n")
-    return hashlib.sha256(blanked).hexdigest()
 
 
 def read_state(folder: PathLike) -> dict[str, Any]:
@@ -167,12 +158,8 @@ def _read_files(folder: Path) -> tuple[dict[str, Any], bytes]:
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:
-    text = manifest_bytes(path, KIND)
-    manifest = parse_manifest(text, path, KIND, VERSION)
-    written = str(manifest.get("checksum"))
-    is_unchecked = manifest["version"] == 1 and "checksum" not in manifest
-    is_intact = is_unchecked or written == _checksum(text, written)
-    if not (is_intact and _ARRAY_FILE.fullmatch(str(manifest.get("arrays")))):
+    manifest = read_sealed(path, KIND, VERSION)
+    if not _ARRAY_FILE.fullmatch(str(manifest.get("arrays"))):
         raise InputError(f"{path} is damaged or was edited. Copy or save it again.")
     return manifest
 

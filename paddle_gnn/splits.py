@@ -20,6 +20,10 @@ class Split:
     test: np.ndarray
     name: str = "given"
 
+    @property
+    def is_drawn(self) -> bool:
+        return self.name.startswith("stratified")
+
     def __str__(self) -> str:
         sizes = " / ".join(f"{len(getattr(self, part)):,} {part}" for part in PARTS)
         return f"{self.name}: {sizes}"
@@ -29,11 +33,16 @@ def is_labelled(labels: np.ndarray) -> np.ndarray:
     return (labels if labels.ndim == 1 else labels[:, 0]) >= 0
 
 
-def given_split(labels: np.ndarray, train: Any, val: Any, test: Any, name: str = "given") -> Split:
+def make_split(
+    labels: np.ndarray, train: Any = None, val: Any = None, test: Any = None, name: str = "given"
+) -> Split:
     """Check node numbers or masks, and leave out unlabelled nodes.
 
-    Without ``train``, every labelled node that is not held out trains.
+    Without ``train``, every labelled node that is not held out trains. With no part at all, a
+    stratified split is drawn.
     """
+    if train is None and val is None and test is None:
+        return stratified_split(labels)
     labelled = is_labelled(labels)
     masks = {
         part: _as_mask(part, nodes, len(labels)) for part, nodes in zip(PARTS, (train, val, test))
@@ -58,6 +67,8 @@ def _as_mask(part: str, nodes: Any, num_nodes: int) -> np.ndarray:
     mask = np.zeros(num_nodes, bool)
     if nodes.size == 0:
         return mask
+    if nodes.dtype.kind == "f" and np.all((np.abs(nodes) < 2**62) & (nodes == np.trunc(nodes))):
+        nodes = nodes.astype(np.int64)  # MATLAB saves every number so
     if nodes.ndim != 1 or nodes.dtype.kind not in "iu":
         raise InputError(
             f"{part} must be node numbers or {num_nodes:,} booleans, "

@@ -1,7 +1,6 @@
 import errno
 import gzip
 
-import duckdb
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -9,14 +8,15 @@ import scipy.sparse as sp
 import paddle_gnn as pg
 from paddle_gnn import mapped
 from paddle_gnn.cli import main
-from paddle_gnn.store import from_tables, sorting
+from paddle_gnn.store import sorting, text, writing
 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(sorting, "MOST_KEYS", 300)
     monkeypatch.setattr(mapped, "WINDOW_BYTES", 500)
-    monkeypatch.setattr(from_tables, "WINDOW_BYTES", 100)
+    monkeypatch.setattr(writing, "WINDOW_BYTES", 500)
+    monkeypatch.setattr(text, "_HELD_BYTES", 100)
 
 
 def dense(matrix):
@@ -33,7 +33,7 @@ def assert_same(stored, graph):
     assert stored.classes.tolist() == graph.classes.tolist()
     assert stored.node_ids().tolist() == graph.node_ids().tolist()
     assert (stored.feature_names, stored.read_options) == (graph.feature_names, graph.read_options)
-    assert set(graph.notes) <= set(stored.notes)
+    assert (graph.notes, graph.weighted) == (stored.notes, stored.weighted)
     assert stored.text_columns.keys() == graph.text_columns.keys()
     for name, (codes, values) in graph.text_columns.items():
         np.testing.assert_array_equal(stored.text_columns[name].codes, codes)
@@ -212,18 +212,9 @@ def test_convert_goes_on_after_a_full_disk(tmp_path, arrays, monkeypatch, change
     check(tmp_path, folder)
 
 
-@pytest.mark.parametrize(
-    "error",
-    [
-        OSError(errno.ENOSPC, "No space left on device"),
-        OSError("Out of Memory Error: failed to offload data block of size 256.0 KiB"),
-        duckdb.OutOfMemoryException("failed to offload data block of size 256.0 KiB"),
-        duckdb.IOException("Could not write file: No space left on device"),
-    ],
-)
-def test_a_full_disk_is_not_blamed_on_the_table(tmp_path, arrays, monkeypatch, error):
+def test_a_full_disk_is_not_blamed_on_the_table(tmp_path, arrays, monkeypatch):
     def full(*_):
-        raise error
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     edges = write_rows(tmp_path / "edges.csv", "source,target", arrays["edges"])
     monkeypatch.setattr(sorting, "write_runs", full)

@@ -96,9 +96,3 @@ def test_a_split_by_nodes_per_class():
     split = Graph.from_arrays([], labels=labels).with_split(20, 30).split
     sizes = [np.bincount(labels[part]).tolist() for part in (split.train, split.val, split.test)]
     assert sizes == [[20] * 3, [30] * 3, [50] * 3]
-
-
-@pytest.mark.parametrize(("weight", "noted"), [(0, False), (1e-3, True), (3, False), (500, True)])
-def test_weights_far_from_a_self_loops_are_noted(weight, noted):
-    graph = Graph.from_arrays([[0, 1], [1, 2]], weights=[weight, weight])
-    assert any("a typical edge weighs" in note for note in graph.notes) == noted

@@ -15,7 +15,7 @@ LAYERS = [
     "training saving nn backend",
     "loading preprocessing summary readers datasets store install_pgl",
     "features propagation smoothing calibration losses footprint",
-    "graph adjacency adjacency_kernels labels splits metrics",
+    "graph builder edges columns adjacency adjacency_kernels labels splits metrics",
     "__init__ errors files mapped memory buffers threads progress display "
     "limits spelling precision tags environment cgroups",
 ]

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from reading import edges_of, labels_of, load_tables, refusal, write
 
 import paddle_gnn as pg
-from paddle_gnn.readers import id_lookup, joining
+from paddle_gnn.readers.tables import dictionary
 
 NODES = "id,label,size,city\né1,cat,1200.5,Rome\nb2,dog,-3,Oslo\nc3,cat,0.25,Rome\nd4,,7,Oslo\n"
 EDGES = "source,target,weight\né1,b2,0.5\nb2,c3,2\nc3,d4,1\n"
@@ -277,14 +277,23 @@ def test_labels_and_features_in_two_tables(tmp_path):
     assert graph.features.ravel().tolist() == [3.5, 1.5, 2.5]
 
 
-def test_the_id_lookup_agrees_with_a_dictionary():
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("kind", ["string", "int64"])
+def test_the_id_lookup_agrees_with_a_dictionary(monkeypatch, compiled, kind):
+    monkeypatch.setattr(dictionary, "_WORTH_COMPILING", 0 if compiled else 10**9)
+    monkeypatch.setattr(dictionary, "_FEW", 0)
     random = np.random.default_rng(0)
     letters = np.array(list("ab\0林"), object)
     words = ["".join(random.choice(letters, random.integers(1, 19))) for _ in range(4000)]
-    ids = list(dict.fromkeys(words[:2000]))
-    lookup, position = id_lookup.IdLookup(pa.array(ids)), {name: n for n, name in enumerate(ids)}
-    for cells in ([*words, "", "a" * 200], [*words, None], ["b", "a"]):
-        found = lookup.find(pa.array(cells, pa.large_string())[1:])
+    words = [*words, "a" * 200] if kind == "string" else random.integers(-999, 999, 4000).tolist()
+    lookup, position = dictionary.Dictionary(lambda size: None), {None: -1}
+    for cells in (words[:3], [], [None, *words[:50]], words[:2000]):
+        new = [cell for cell in dict.fromkeys(cells) if cell not in position]
+        position |= {cell: len(position) - 1 + n for n, cell in enumerate(new)}
+        numbers, added = lookup.add(pa.array(cells, kind))
+        assert numbers.tolist() == [position[cell] for cell in cells] and added.to_pylist() == new
+    for cells in (words, [*words, None], words[:2]):
+        found = lookup.find(pa.array(cells, kind)[1:])
         assert found.tolist() == [position.get(cell, -1) for cell in cells[1:]]
 
 
@@ -292,5 +301,6 @@ def test_the_id_lookup_agrees_with_a_dictionary():
     "edges", [EDGES, EDGES.replace("c3,d4", "c3 ,d4"), EDGES.replace("é", "e\u0301")]
 )
 def test_the_fast_join_gives_the_same_graph(tmp_path, monkeypatch, edges):
-    monkeypatch.setattr(joining, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(dictionary, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(dictionary, "_FEW", 0)
     assert_is_the_example(load_tables(tmp_path, NODES, edges))

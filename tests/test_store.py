@@ -49,7 +49,7 @@ def test_text_ids_are_indexed_like_an_array():
 
 def set_version(folder):
     manifest = json.loads((folder / "store.json").read_bytes())
-    (folder / "store.json").write_text(json.dumps(manifest | {"version": 2}))
+    (folder / "store.json").write_text(json.dumps(manifest | {"version": 3}))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from paddle_gnn.cli.data_options import add_data_arguments, data_keywords
-from paddle_gnn.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +19,5 @@ def run(args: argparse.Namespace) -> None:
     from paddle_gnn.memory import format_size
     from paddle_gnn.store.converting import convert
 
-    keywords = data_keywords(args)
-    for name in {"scheduler", "scratch"} & keywords.keys():
-        raise InputError(f"convert works on this machine, beside --out. Leave out --{name}.")
-    graph = convert(args.data, out=args.out, float16=args.float16, **keywords)
+    graph = convert(args.data, out=args.out, float16=args.float16, **data_keywords(args))
     print(f"wrote {graph!r} to {args.out} ({format_size(graph.store.nbytes)})")

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from paddle_gnn.errors import InputError
 from paddle_gnn.readers.options import CHOICES
 
 if TYPE_CHECKING:
@@ -23,10 +24,18 @@ def _value(metavar: str, help: str, **more: Any) -> dict[str, Any]:
 # Each is the keyword of `pg.load` with that name.
 _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     "data": {
-        "nodes": _value("FILE", "a table with a row per node: id, label, features"),
-        "edges": _value("FILE", "a table with a row per edge: source, target, weight"),
+        "nodes": _value(
+            "FILE", "a table with a row per node: id, label, features", action="append"
+        ),
+        "edges": _value(
+            "FILE", "a table with a row per edge: source, target, weight", action="append"
+        ),
         "features": _value("FILE", "a table with ids, .npy, .npz, or JSON index lists"),
         "directed": {"action": "store_true", "help": "send messages from source to target only"},
+        "repeats": {
+            "choices": CHOICES["repeats"],
+            "help": "the weight of an edge that is listed again (default: max)",
+        },
         "unknown_nodes": {
             "choices": CHOICES["unknown_nodes"],
             "help": "what to do with an edge to an id that is not a node (default: error)",
@@ -56,6 +65,9 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "where a file leaves it unclear": {
         "label_separator": _value("TEXT", "what parts several labels in one cell"),
+        "unlabelled": _value("MARKS", "what stands for no label, with commas; or none"),
+        "first_id": _value("0|1", "the id of the first row, where rows have none", type=int),
+        "same_ids": {"action": "store_true", "help": "both ends of an edge are one kind of node"},
         "feature_rows": {
             "choices": CHOICES["feature_rows"],
             "help": "whether a matrix's rows follow the node table's order or the ids",
@@ -69,7 +81,18 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
+class _Once(argparse.Action):
+    """argparse would pass over all but the last value of an option."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, option: str | None = None) -> None:
+        earlier = vars(args).setdefault("given", {}).setdefault(self.dest, value)
+        if earlier != value:
+            raise InputError(f"{option} is given twice, as {earlier} and {value}. Give it once.")
+        setattr(args, self.dest, value)
+
+
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.register("action", None, _Once)
     parser.add_argument(
         "data", nargs="?", metavar="DATA", help="a built-in name such as cora, a file or a folder"
     )

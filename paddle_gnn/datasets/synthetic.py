@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.adjacency import MAX_NODES, build_adjacency
+from paddle_gnn.adjacency import build_adjacency
 from paddle_gnn.datasets.raw import RawArrays, shuffled_edges
 from paddle_gnn.errors import InputError
+from paddle_gnn.limits import MOST_NODES
 from paddle_gnn.memory import require_memory
 from paddle_gnn.threads import even_bounds, run_blocks
 
@@ -42,7 +43,7 @@ class SyntheticGraph:
 
     def __post_init__(self) -> None:
         limits = {
-            "num_nodes": (2, MAX_NODES),
+            "num_nodes": (2, MOST_NODES),
             "num_edges": (0, self.num_nodes * (self.num_nodes - 1) // 4),  # half of all pairs
             "num_features": (0, 1_000_000),
             "num_classes": (2, self.num_nodes),

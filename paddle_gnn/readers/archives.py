@@ -6,32 +6,54 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn import builder
+from paddle_gnn.builder import Backend, RawGraph
 from paddle_gnn.errors import InputError
-from paddle_gnn.graph import Graph
-from paddle_gnn.memory import require_memory
+from paddle_gnn.labels import encode_label_matrix
 from paddle_gnn.readers import names
-from paddle_gnn.readers.matrices import TOO_LARGE, require_plain
-from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.readers.matrices import require_plain
+from paddle_gnn.readers.options import ReadOptions, is_off
 
-_PART_FORMS = ("{}masks", "{}mask", "{}idx", "idx{}", "{}index", "{}indices", "{}")
+_PART_FORMS = (
+    "{}masks", "{}mask", "mask{}", "{}idx", "idx{}", "{}index", "{}indices", "{}ids", "{}id",
+    "{}nodes", "{}nid", "{}",
+)  # fmt: skip
+_SMALL_MATRIX = 8
 
 
-def as_edges(array: Any) -> Any:
-    """[E, 2] pairs from pairs either way up; a sparse matrix from a square one."""
-    if sp.issparse(array):
+def is_adjacency(grid: Any) -> bool:
+    """Whether an array is an adjacency matrix. A small square one may be a few edges instead."""
+    if grid.ndim != 2 or grid.shape[0] != grid.shape[1] or grid.dtype.kind not in "biuf":
+        return False
+    if grid.shape[0] > _SMALL_MATRIX:
+        return True
+    cells = grid.toarray() if sp.issparse(grid) else grid
+    is_plain = np.array_equal(cells, cells.T) or bool(np.isin(cells, (0, 1)).all())
+    return len(cells) > 2 and len({*cells.diagonal()}) == 1 and (is_plain or len(cells) > 3)
+
+
+def oriented(array: Any, name: str) -> Any:
+    """A sparse matrix, or a row for each edge. Its ``name`` settles what its shape cannot."""
+    if sp.issparse(array) or np.ndim(array) != 2:
         return array
-    array = np.asarray(array)
-    if array.ndim == 2 and array.shape[1] != 2:
-        return array.T if len(array) == 2 else sp.coo_array(array)
-    return array
+    rows, columns = array.shape
+    is_matrix = (
+        names.plain(name).startswith("adj") and rows == columns and array.dtype.kind in "biuf"
+    )
+    if is_matrix or is_adjacency(array):
+        return sp.csr_array(array)
+    is_transposed = rows == 2 and (columns != 2 or names.plain(name) == "edgeindex")
+    return array.T if is_transposed or rows == 3 < _SMALL_MATRIX < columns else array
 
 
-def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, name: str) -> Graph:
+def read_archive(
+    arrays: Mapping[str, Any], origin: str, options: ReadOptions, backend: Backend, name: str
+) -> RawGraph:
     keys = list(arrays)
     used: dict[str, str] = {}
 
     def take(role: str, likely: Iterable[str], given: Any = None) -> Any:
-        if given == "none":
+        if is_off(given):
             return None
         found = names.matching(keys, likely if given is None else [names.plain(str(given))])
         if not found and (given is not None or role == "edges"):
@@ -53,9 +75,11 @@ def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, n
             else distinct
         )
 
-    edges = as_edges(take("edges", names.EDGE_ARRAYS))
+    edges = oriented(take("edges", names.EDGE_ARRAYS), used["edges"])
     weights = take("weights", ("edgeweight", "edgeweights", "weights"), options.weight)
-    if sp.issparse(edges) and options.weight == "none":
+    if not sp.issparse(edges) and np.ndim(edges) == 2 and edges.shape[1] == 3 and weights is None:
+        edges, weights = edges[:, :2], None if is_off(options.weight) else edges[:, 2]
+    if sp.issparse(edges) and is_off(options.weight):
         edges = edges != 0
     features = take("features", names.FEATURE_ARRAYS)
     labels = take("labels", names.LABEL_ARRAYS, options.label)
@@ -66,8 +90,12 @@ def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, n
     parts = {
         part: take(part, [form.format(word) for word in words for form in _PART_FORMS])
         for part, words in names.PART_WORDS.items()
-        if options.split != "none"
+        if not is_off(options.split)
     }
+    if not is_off(options.split):
+        options.refuse("arrays, whose split is found by their names", "split")
+    if not is_off(options.split) and not options.redraws_split:
+        _refuse_unread_split([key for key in keys if key not in used.values()], used, origin)
     notes = [f"{origin}: " + "; ".join(f"{role} {key!r}" for role, key in used.items())]
     split, split_name = _one_split(parts, count, options.split_index, origin, notes)
 
@@ -76,31 +104,56 @@ def read_archive(arrays: Mapping[str, Any], origin: str, options: ReadOptions, n
         classes = None
     width = features.shape[-1] if features is not None and features.ndim == 2 else -1
     feature_names = names_of(["attrnames", "featurenames"], width)
-    if not options.into and not sp.issparse(edges):  # these may be maps of files of any size
-        copied = isinstance(features, np.ndarray) and features.dtype != np.float32
-        needed = 10 * edges.size * (1 if weights is None else 2) + 20 * (count or 0)
-        require_memory(needed + (4 * features.size if copied else 0), f"Reading {name}", TOO_LARGE)
     try:
-        return (options.into or Graph).from_arrays(
+        if labels is not None and labels.ndim == 2 and min(labels.shape) > 1 and len(split) > 1:
+            labels = labels.toarray() if sp.issparse(labels) else labels
+            labels = encode_label_matrix(labels, classes, _zeros_are_labels(labels, split))
+        return builder.from_arrays(
+            backend,
             edges,
             features,
             labels,
             **split,
             weights=weights,
             directed=options.keeps_direction,
+            summed=options.sums_repeats,
+            unlabelled=options.marks,
             ids=names_of(["nodenames", "nodeids", "ids"], count or -1),
             classes=classes,
             feature_names=None if feature_names is None else feature_names.tolist(),
             name=name,
             split_name=split_name,
             notes=notes,
-            read_options={"directed": options.keeps_direction},
+            read_options=options.remembered(),
         )
     except InputError as error:
         raise InputError(f"{origin}: {error}") from error
 
 
+def _refuse_unread_split(unread: list[str], used: Mapping[str, str], origin: str) -> None:
+    for key in unread:
+        part = names.part_of(key)
+        is_split = (
+            part not in used if part else names.file_role(key) == "split" and "train" not in used
+        )
+        if is_split and not {"adj", "feats", "features", "x", "y"} & {*names.words(key)}:
+            raise InputError(
+                f"{origin} has a split in {key!r}, which cannot be read. Name its parts "
+                "train_mask or train_idx, val_ and test_ likewise; or pass --split none."
+            )
+
+
+def _zeros_are_labels(labels: np.ndarray, split: Mapping[str, np.ndarray]) -> bool:
+    """A split that trains on rows of zeros, as that of ogbn-proteins does, means them."""
+    train = split.get("train", np.empty(0, int))
+    is_mask = len(train) == len(labels) and train.max() <= 1
+    rows = train.astype(bool) if is_mask else train.astype(int).clip(0, len(labels) - 1)
+    return not (labels[rows] == 1).any(axis=1).all()
+
+
 def _are_positions(labels: Any, count: int) -> bool:
+    if not np.prod(labels.shape):
+        return False
     if labels.ndim == 2:
         return bool(labels.shape[1] == count)
     return labels.dtype.kind in "iu" and -1 <= labels.min() <= labels.max() < count
@@ -114,7 +167,7 @@ def _one_split(
     for part, stored in parts.items():
         if stored is None:
             continue
-        stored = np.atleast_2d(np.squeeze(stored))
+        stored = np.atleast_2d(np.squeeze(stored.toarray() if sp.issparse(stored) else stored))
         stored = stored.T if len(stored) == count != stored.shape[1] else stored
         chosen = checked_split_index(index, len(stored), origin)
         split[part] = stored[chosen]

@@ -22,9 +22,8 @@ def json_kind(path: Path, options: ReadOptions) -> Kind:
     return _kind(decoding.read_json(path, options, []))
 
 
-def json_error(path: Path, options: ReadOptions) -> InputError:
-    """What to do with a JSON file that was given where a table belongs."""
-    return _misplaced(path, decoding.read_json(path, options, []))
+def is_graph(stored: Any) -> bool:
+    return _graph_parts(stored) is not None
 
 
 def _kind(stored: Any) -> Kind:
@@ -36,7 +35,7 @@ def _kind(stored: Any) -> Kind:
     return "features" if is_rows else "other"
 
 
-def _misplaced(path: Path, stored: Any) -> InputError:
+def misplaced(path: Path, stored: Any) -> InputError:
     advice = {
         "graph": "holds a whole graph. Give it by itself, in place of --nodes and --edges",
         "features": "holds lists. If they are features, give it as --features; if they are edges "
@@ -76,7 +75,7 @@ def _flat(item: Attributes) -> Attributes:
 def read_node_link(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     stored = decoding.read_json(path, options, notes)
     if not (parts := _graph_parts(stored)):
-        raise _misplaced(path, stored)
+        raise misplaced(path, stored)
     nodes, edges, directed = parts
     key = next((key for key in ("id", "key", "name") if all(key in node for node in nodes)), None)
 
@@ -117,7 +116,7 @@ def read_json_features(
     """For each node, the numbers of the features that it has; or all its values."""
     stored = decoding.read_json(path, options, notes)
     if _kind(stored) != "features":
-        raise _misplaced(path, stored)
+        raise misplaced(path, stored)
     ids = list(stored) if isinstance(stored, dict) else None
     rows = [row or [] for row in stored.values()] if ids else stored
     lengths = np.array([len(row) for row in rows])

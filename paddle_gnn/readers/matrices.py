@@ -22,7 +22,6 @@ ARRAY_FILES = (".npy", ".npz", ".mat", ".mtx")
 _VECTOR_FILES = (".emb", ".vec", ".embeddings")
 FEATURE_FILES = (*ARRAY_FILES, *_VECTOR_FILES, ".json")
 PICKLE_FILES = (".pt", ".pth", ".pkl", ".pickle", ".gpickle")
-TOO_LARGE = "Write it to disk first with `paddle-gnn convert`, which works in bounded memory."
 _NUMERALS = b"0123456789+-.eE \t\r\n" + b"nan NaN inf Infinity"
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 

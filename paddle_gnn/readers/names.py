@@ -23,6 +23,7 @@ ENDS = (
 WEIGHT = ("weight", "weights", "edgeweight", "w", "权重")
 SPLIT = ("split", "划分")
 ROW_NUMBER = ("", "unnamed0", "index", "idx", "row", "rownumber", "no", "edgeid", "序号")
+EDGE_ID = (*ROW_NUMBER, "id", "key")
 PART_WORDS = {
     "train": ("train", "training", "训练", "训练集"),
     "val": ("val", "valid", "validation", "validate", "dev", "验证", "验证集"),
@@ -37,17 +38,48 @@ FEATURE_ARRAYS = (
 )  # fmt: skip
 LABEL_ARRAYS = ("labels", "nodelabels", "label", "nodelabel", "group", "y", "target", "gnd")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+JSON = (".json", ".jsonl", ".ndjson")
 PARQUET = (".parquet", ".pq")
 FILE_WORDS = {
     "edges": ("edge", "edges", "edgelist", "link", "links", "cites", "relationships", "rels", "边"),
     "features": ("feature", "features", "feat", "feats", "attributes", "attrs", "x", "特征"),
     "labels": ("label", "labels", "target", "targets", "classes", "y", "标签"),
     "nodes": ("node", "nodes", "nodelist", "vertices", "vertex", "content", "节点"),
+    "split": ("split", "splits", "划分"),
 }
 # One letter is as likely to be an id or a class as the name of a column.
 HEADER_WORDS = frozenset(
     word for word in (*ID, *LABEL, *sum(ENDS, ()), *WEIGHT, *SPLIT) if word not in tuple("uvwy")
 )
+
+_END_WORDS = (
+    ("source", "target"), ("src", "dst"), ("from", "to"), ("start", "end"), ("src", "tgt"),
+    ("src", "dest"), ("source", "destination"), ("a", "b"), ("1", "2"), ("left", "right"),
+)  # fmt: skip
+# Columns of an edge table that say something of the edge, and are none of its ends.
+_ABOUT_AN_EDGE = {
+    *WEIGHT, "type", "label", "kind", "relation", "predicate", "interaction", "rating", "score",
+    "amount", "count", "value", "distance", "cost", "strength", "time", "timestamp", "ts", "date",
+    "datetime", "year", "类型", "关系", "时间", "日期", "金额", "评分",
+}  # fmt: skip
+# Things that are told apart by their own ids. The words of one group may name one kind.
+_KINDS = (
+    "user uid customer client member person account buyer player employee student reader viewer "
+    "patient author actor passenger 用户 客户 学生 作者 患者",
+    "item iid product sku asin article paper document doc book movie film song track video game "
+    "post page news 商品 物品 产品 论文 电影",
+    "order 订单", "course class 课程", "doctor physician 医生", "teacher 教师",
+    "merchant shop store business restaurant company 商户 公司", "artist", "device 设备", "venue",
+    "team", "group", "tag", "word", "gene protein", "drug compound", "disease",
+)  # fmt: skip
+# What one node is to another of its own kind.
+_ROLES = {
+    *(word for pair in (*ENDS, *_END_WORDS) for word in pair), "friend", "follower", "followee",
+    "followed", "following", "follows", "parent", "child", "manager", "neighbor", "neighbour",
+    "other", "ref", "reference", "referrer", "related", "similar", "recipient", "contact", "peer",
+    "partner", "payer", "payee", "winner", "loser", "node", "next", "prev", "previous", "linked",
+    "home", "away", "in", "out", "boss", "supervisor", "spouse", "opponent", "first", "second",
+}  # fmt: skip
 
 _NEO4J_ROLE = re.compile(r":(ID|LABEL|START_ID|END_ID)(\(.*\))?(\{.*\})?$", re.IGNORECASE)
 _TYPE_SUFFIX = re.compile(r":(string|int|long|short|float|double|bool|boolean|date)(\[\])?$")
@@ -71,11 +103,91 @@ def matching(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
 
 def words(name: str) -> list[str]:
     """``paperId`` and ``paper_id`` both give paper, id."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return re.findall(r"[^\W\d_]+", _spaced(name))
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+
+
+def is_ignored(name: str) -> bool:
+    """Neo4j's mark on a column that is not to be imported."""
+    return name.strip().upper().endswith(":IGNORE")
+
+
+def is_typed_as_text(name: str) -> bool:
+    """As in Neo4j's and Neptune's ``zip:string``."""
+    return name.strip().casefold().endswith((":string", ":string[]"))
+
+
+def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
+    """Two columns that are named as the ends of an edge, such as ``user_a`` and ``user_b``."""
+    for pair in ENDS:
+        if len(found := matching(header, pair)) == 2:
+            return found[0], found[1]
+    parts = [tuple(re.findall(r"[^\W\d_]+|\d+", _spaced(name))) for name in header[:50]]
+    for first, second in _END_WORDS:
+        for source, own in enumerate(parts):
+            twin = tuple(second if word == first else word for word in own)
+            if len(own) > 1 and twin != own and twin in parts and not _ABOUT_AN_EDGE & {*own}:
+                return source, parts.index(twin)
+    return None
+
+
+def has_ends(header: Sequence[str]) -> bool:
+    return any(len(matching(header[:50], pair)) == 2 for pair in ENDS if len(pair[0]) > 1)
+
+
+def describes_an_edge(name: str) -> bool:
+    return (
+        is_ignored(name)
+        or plain(name) in _ABOUT_AN_EDGE
+        or (words(name) or [""])[-1] in (_ABOUT_AN_EDGE - {"w"})
+    )
+
+
+def id_space(name: str) -> str | None:
+    """Person, of Neo4j's ``:START_ID(Person)``."""
+    role = _NEO4J_ROLE.search(name.strip())
+    return role[2][1:-1] if role and role[2] else None
+
+
+def stem(name: str) -> str:
+    """``user``, of ``user_id``, ``userId`` and ``users``."""
+    return re.sub(r"(ids?|idx|index|key|code|no|number|name|编号|s)$", "", plain(name)) or plain(
+        name
+    )
+
+
+def _kind(name: str) -> int | None:
+    said = {stem(name), plain(name)}
+    return next((n for n, group in enumerate(_KINDS) if said & {*group.split()}), None)
+
+
+def are_known_kinds(source: str, target: str) -> bool:
+    return None not in (kinds := {_kind(source), _kind(target)}) and len(kinds) == 2
+
+
+def are_two_kinds(source: str, target: str, id_name: str | None) -> bool:
+    """Whether the names of an edge's ends suggest two kinds of node, as user and item do."""
+    if are_known_kinds(source, target):
+        return True
+    one, other = stem(source), stem(target)
+    if one in other or other in one or one[:4] == other[:4]:
+        return False
+    if _ROLES & {one, other, *words(source), *words(target)}:
+        return False
+    are_keys = one != plain(source) and other != plain(target)
+    return are_keys or (id_name is not None and stem(id_name) in (one, other))
+
+
+def part_of(name: str) -> str | None:
+    """train, val or test, where a name has such a word."""
+    return next((part for part, known in PART_WORDS.items() if {*words(name)} & {*known}), None)
 
 
 def file_role(name: str) -> str | None:
-    """edges, features, labels or nodes, where the name of a file or a sheet says so."""
+    """edges, features, labels, nodes or split, where the name of a file or a sheet says so."""
     said = set(words(name))
     return next((role for role, known in FILE_WORDS.items() if said.intersection(known)), None)
 

@@ -10,11 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.graph import Graph
 from paddle_gnn.limits import MOST_COLUMNS, require_mentioned, require_within
 from paddle_gnn.memory import require_memory
 from paddle_gnn.readers import decoding, json_files, names, text_graphs, xml_graphs
-from paddle_gnn.readers.archives import read_archive
 from paddle_gnn.readers.listing import BOTH_WAYS, UNLISTED, UNORDERED
 from paddle_gnn.readers.options import ReadOptions
 
@@ -43,20 +41,13 @@ _DRAWINGS: tuple[tuple[set[str], set[str]], ...] = (
 )
 
 
-def read_network_file(path: Path, options: ReadOptions, notes: list[str] | None = None) -> Any:
+def read_network_file(path: Path, options: ReadOptions, notes: list[str]) -> Any:
     form, read = _READERS[decoding.format_suffix(path)]
     with decoding.parsing(path, f"cannot be read as {form}"):
-        listing = read(path, options, [] if notes is None else notes)
+        listing = read(path, options, notes)
         if not listing.nodes and not listing.edges:
             raise InputError(f"{path} has no nodes.")
         return listing.to_networkx(path)
-
-
-def read_networkx(network: Any, features: Any, options: ReadOptions, name: str) -> Graph:
-    from paddle_gnn.readers.fetching import read_tables
-
-    nodes, edges, own = network_tables(network, options)
-    return read_tables(nodes, edges, features, own, name)
 
 
 def network_tables(network: Any, options: ReadOptions) -> tuple[Columns, Columns, ReadOptions]:
@@ -115,10 +106,6 @@ def _edge_columns(network: Any, ids: dict[Any, Any], options: ReadOptions) -> Co
         key = keys[position]
         edges[str(key)] = [link[2].get(key, defaults.get(key, 1)) for link in links]
     return edges
-
-
-def read_pgl(graph: Any, options: ReadOptions) -> Graph:
-    return read_archive(library_arrays(graph) or {}, "pgl.Graph", options, "graph")
 
 
 def library_arrays(data: Any) -> dict[str, Any] | None:

@@ -67,7 +67,7 @@ def read_planetoid(folder: Path) -> Graph:
         rows = sp.coo_array(sp.vstack([known, tested]))
         return sp.csr_array((rows.data, (nodes[rows.row], rows.col)), (num_nodes, rows.shape[1]))
 
-    labels, classes = encode_labels(in_node_order(ally, ty))
+    labels, classes, _ = encode_labels(in_node_order(ally, ty))
     return Graph.from_arrays(
         edges,
         in_node_order(allx, tx),

@@ -2,29 +2,33 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from paddle_gnn import __version__
+from paddle_gnn.builder import RawGraph
+from paddle_gnn.columns import DenseRows
 from paddle_gnn.datasets.synthetic import SyntheticGraph
+from paddle_gnn.edges import EdgeStream
 from paddle_gnn.errors import InputError
 from paddle_gnn.files import PathLike
+from paddle_gnn.graph import Graph
+from paddle_gnn.labels import Labels
 from paddle_gnn.mapped import WINDOW_BYTES, appending
 from paddle_gnn.progress import progress_bar
-from paddle_gnn.splits import Split
+from paddle_gnn.splits import PARTS, Split
 from paddle_gnn.store.workspace import building
-from paddle_gnn.store.writing import StoreWriter
+from paddle_gnn.store.writing import OnDisk
+
+# Labels, the parts of the split, and their copies in passing.
+_BYTES_PER_NODE = 16
 
 
 def _edges(recipe: SyntheticGraph) -> Iterator[np.ndarray]:
     step = WINDOW_BYTES // 8
     return (recipe.edges(start, start + step) for start in range(0, recipe.num_edge_rows, step))
-
-
-def _features(recipe: SyntheticGraph) -> Iterator[np.ndarray]:
-    step = WINDOW_BYTES // (4 * max(recipe.num_features, 1)) + 1
-    return (recipe.features(start, start + step) for start in range(0, recipe.num_nodes, step))
 
 
 def _split(recipe: SyntheticGraph) -> Split:
@@ -46,19 +50,27 @@ def generate(
         raise InputError(f"Will not write over {out}, which is not empty. Choose another folder.")
     key = hashlib.sha256(repr((__version__, recipe, raw, float16)).encode()).hexdigest()
     with building(out, key) as space:
-        writer = StoreWriter(space, memory, float16)
-        writer.begin(recipe.num_nodes, recipe.num_edge_rows, recipe.num_features, False, False)
-        writer.add_labels(recipe.labels(), np.arange(recipe.num_classes), _split(recipe))
-        if raw:
-            space.stage("edges", lambda: _write_edge_list(recipe, space.result / "edges.npy"))
-        else:
-            writer.add_edges(
-                lambda: ((each, None) for each in _edges(recipe)), recipe.num_edge_rows
-            )
-        writer.add_features(_features(recipe), recipe.num_features, None)
-        if not raw:
-            writer.notes.clear()  # the repeats that were merged are ours, not the user's
-            writer.finish("generated", [f"this graph is generated, with seed {recipe.seed}"], {})
+        backend = OnDisk(space, memory, float16)
+        backend.require(
+            _BYTES_PER_NODE * recipe.num_nodes, f"Generating {recipe.num_nodes:,} nodes"
+        )
+        found = RawGraph(
+            EdgeStream(lambda: ((each, None) for each in _edges(recipe)), recipe.num_edge_rows),
+            DenseRows((recipe.num_nodes, recipe.num_features), np.float32, recipe.features),
+            Labels(recipe.labels(), np.arange(recipe.num_classes)),
+            _split(recipe),
+            name="generated",
+        )
+        if not raw:  # the repeats that were merged are ours, not the user's, and need no note
+            note = f"this graph is generated, with seed {recipe.seed}"
+            backend.finish(replace(Graph.build(found, backend), notes=(note,)))
+            return
+        backend.reserve(found)
+        space.stage("edges", lambda: _write_edge_list(recipe, space.result / "edges.npy"))
+        backend.keep_features(found.features, None)
+        backend.save("labels", found.labels.codes)
+        for part in PARTS:
+            backend.save(part, getattr(found.split, part))
 
 
 def _write_edge_list(recipe: SyntheticGraph, path: Path) -> None:

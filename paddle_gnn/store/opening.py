@@ -9,20 +9,21 @@ import scipy.sparse as sp
 
 from paddle_gnn.adjacency import Adjacency
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike, read_manifest
+from paddle_gnn.files import PathLike, read_sealed
 from paddle_gnn.graph import Graph, Matrix, TextColumn
 from paddle_gnn.mapped import Paged, open_array
 from paddle_gnn.memory import parse_size
-from paddle_gnn.propagation.blocks import are_valid_rows
 from paddle_gnn.splits import PARTS, Split
+from paddle_gnn.store.checksums import survey
 from paddle_gnn.store.handle import Store
 from paddle_gnn.store.text import TextArray
 
 KIND = "paddle_gnn store"
-VERSION = 1
+VERSION = 2
 MANIFEST = "store.json"
-# Larger graphs are checked block by block as they are propagated.
-_CHECKED_AT_ONCE = 1 << 30
+# Opening does not read these. A wrong number in them is one wild cell, and no index.
+UNCHECKED = ("features", "features_values")
+_HELD_VALUES = 100_000
 
 
 def open_store(
@@ -32,9 +33,9 @@ def open_store(
     scratch: PathLike | None = None,
     check: bool = True,
 ) -> Graph:
-    """The graph in a store. `Store` describes the limits; ``check`` reads the indices once."""
+    """The graph in a store. `Store` describes the limits; ``check`` reads all but features."""
     folder = Path(path).expanduser().resolve()
-    manifest = read_manifest(folder / MANIFEST, KIND, VERSION)
+    manifest = read_sealed(folder / MANIFEST, KIND, VERSION)
     limits = (
         None if memory is None else parse_size(memory),
         scheduler,
@@ -43,11 +44,11 @@ def open_store(
     try:
         graph = _open(folder, manifest, limits)
         if check:
-            _check(graph.adjacency, graph.features, graph.labels)
+            _check(graph, manifest["checksums"] if manifest["version"] > 1 else {})
         return graph
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"The store {folder} is damaged: {error!r}. Convert it again.") from error
 
 
@@ -67,7 +68,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
     )
     features = _features(arrays, (adjacency.num_nodes, manifest["num_features"]))
     text_columns = {
-        name: TextColumn(arrays[f"column{number}"], _text(arrays, f"column{number}")[:])
+        name: TextColumn(arrays[f"column{number}"], _values(_text(arrays, f"column{number}")))
         for number, name in enumerate(manifest["text_columns"])
     }
     ids: Any = _text(arrays, "ids") if "ids_text" in arrays else arrays.get("ids")
@@ -86,6 +87,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
         notes=tuple(manifest["notes"]),
         store=Store(folder, fingerprint, arrays, (adjacency, features, text_columns), *limits),
         read_options=manifest["read_options"],
+        weighted=manifest["weighted"] if manifest["version"] > 1 else "weights" in arrays,
     )
 
 
@@ -97,30 +99,43 @@ def _text(arrays: dict[str, np.ndarray], name: str) -> TextArray:
     return TextArray(arrays[f"{name}_offsets"], arrays[f"{name}_text"])
 
 
+def _values(values: TextArray) -> Any:
+    return values if len(values) > _HELD_VALUES else values[:]
+
+
 def _features(arrays: dict[str, np.ndarray], shape: tuple[int, int]) -> Matrix:
     if "features" in arrays:
         return arrays["features"]
     # The constructor would read, and perhaps copy, the indices.
-    matrix = sp.csr_array(shape, dtype=np.float32)
+    matrix = sp.csr_array(shape, dtype=arrays["features_values"].dtype)
     matrix.indptr, matrix.indices, matrix.data = (
         arrays[f"features_{part}"] for part in ("indptr", "indices", "values")
     )
     return matrix
 
 
-def _check(adjacency: Adjacency, features: Matrix, labels: np.ndarray) -> None:
-    """The kernels trust their indices."""
-    nodes, weights = adjacency.num_nodes, adjacency.weights
-    rows = [(adjacency.indptr, adjacency.indices, nodes)]
-    if not isinstance(features, np.ndarray):
-        rows.append((features.indptr, features.indices, features.shape[1]))
-    if not len(labels) == features.shape[0] == nodes or (
-        weights is not None and weights.shape != adjacency.indices.shape
-    ):
+def _check(graph: Graph, checksums: dict[str, str]) -> None:
+    """Every array is as it was written, and no index in it points outside another."""
+    arrays, nodes = graph.store.arrays, graph.num_nodes
+    if not len(graph.labels) == graph.features.shape[0] == nodes:
         raise ValueError("its arrays differ in length")
-    for indptr, indices, columns in rows:
-        if (indptr[0], indptr[-1], len(indptr)) != (0, len(indices), nodes + 1) or (
-            indptr.nbytes + indices.nbytes < _CHECKED_AT_ONCE
-            and not are_valid_rows(indptr, indices, columns)
-        ):
-            raise ValueError("its offsets or indices are out of range")
+    # Offsets, with the array that they cut up; and positions, with how many there may be.
+    offsets = {"indptr": "indices", "features_indptr": "features_indices"}
+    offsets |= {name: name.replace("offsets", "text") for name in arrays if "offsets" in name}
+    counts = dict.fromkeys(("indices", *PARTS), nodes) | {"features_indices": graph.num_features}
+    codes = {f"column{n}": len(each.values) for n, each in enumerate(graph.text_columns.values())}
+    codes["labels"] = 2 if graph.multilabel else graph.num_classes
+    counts |= {name: count + 1 for name, count in codes.items()}  # -1 is empty
+    for name, array in arrays.items():
+        if name in UNCHECKED:
+            continue
+        found, file = survey(array, name in codes, name in offsets), graph.store.folder / name
+        if name in offsets:
+            fits = found.ascending and (array[0], array[-1]) == (0, len(arrays[offsets[name]]))
+        elif name == "weights":
+            fits = array.shape == arrays["indices"].shape
+        else:
+            fits = name not in counts or not len(array) or found.largest < counts[name]
+        if not fits or (checksums and found.checksum != checksums[name]):
+            problem = "it has changed since it was written" if fits else "it is out of range"
+            raise InputError(f"{file}.npy is damaged: {problem}. Copy or convert the store again.")

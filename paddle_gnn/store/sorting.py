@@ -4,13 +4,14 @@ First it is cut into runs that are sorted in memory. Then each range of rows is 
 every run. The ranges come from a sample of the keys, so they are even whatever the degrees.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from paddle_gnn.adjacency import edge_keys, rows_from_keys
+from paddle_gnn.edges import EdgeChunk, EdgeStream
 from paddle_gnn.mapped import appending, open_array, release
 from paddle_gnn.progress import progress_bar
 from paddle_gnn.threads import even_bounds, run_blocks
@@ -21,21 +22,20 @@ _RUNS_AT_ONCE = 4
 _SAMPLES_PER_RANGE = 8192
 RUN_FILES = ("run_keys.npy", "run_weights.npy", "run_sample.npy")
 
-# Edges [n, 2], with their weights or None.
-EdgeChunk = tuple[np.ndarray, np.ndarray | None]
 
-
-def _regrouped(chunks: Iterable[EdgeChunk], size: int) -> Iterator[EdgeChunk]:
+def _regrouped(stream: EdgeStream, size: int) -> Iterator[EdgeChunk]:
     """The same edges in chunks of ``size``, each valid until the next."""
     edges, weights = np.empty((size, 2), np.int32), np.empty(size, np.float32)
-    filled, weighted = 0, False
-    for more, more_weights in chunks:
-        weighted, start = more_weights is not None, 0
+    filled, weighted = 0, stream.weighted or stream.summed
+    for more, more_weights in stream.chunks():
+        start = 0
         while start < len(more):
             count = min(size - filled, len(more) - start)
             edges[filled : filled + count] = more[start : start + count]
             if more_weights is not None:
                 weights[filled : filled + count] = more_weights[start : start + count]
+            elif weighted:
+                weights[filled : filled + count] = 1
             filled, start = filled + count, start + count
             if filled == size:
                 yield edges, weights if weighted else None
@@ -58,19 +58,18 @@ def _sorted_runs(chunk: EdgeChunk, directed: bool, longest: int) -> list[EdgeChu
     return run_blocks(sort, even_bounds(len(edges), 0, longest))
 
 
-def write_runs(
-    folder: Path, chunks: Iterable[EdgeChunk], expected: int, directed: bool, keys_at_once: int
-) -> dict[str, Any]:
-    """Write `RUN_FILES` for checked edges, and return what `write_rows` must know of them."""
+def write_runs(folder: Path, edges: EdgeStream, keys_at_once: int) -> dict[str, Any]:
+    """Write `RUN_FILES`, and return what `write_rows` must know of them."""
+    directed = edges.directed
     copies, stride = 1 if directed else 2, max(keys_at_once // _SAMPLES_PER_RANGE, 1)
-    size, starts, given, weighted = keys_at_once // copies, [0], 0, False
+    size, starts, given, weighted = keys_at_once // copies, [0], 0, edges.summed
     with (
         appending(folder / RUN_FILES[0], np.int64) as add_keys,
         appending(folder / RUN_FILES[1], np.float32) as add_weights,
         appending(folder / RUN_FILES[2], np.int32) as add_sample,
-        progress_bar(expected, "reading edges", "edge", shown=True) as bar,
+        progress_bar(edges.expected, "reading edges", "edge", shown=True) as bar,
     ):
-        for chunk in _regrouped(chunks, size):
+        for chunk in _regrouped(edges, size):
             for keys, weights in _sorted_runs(chunk, directed, -(-size // _RUNS_AT_ONCE)):
                 add_keys(keys)
                 add_sample(keys[::stride] >> 32)
@@ -87,13 +86,15 @@ def write_runs(
         "weighted": weighted,
         "given": given,
         "loops": loops,
+        "summed": edges.summed,
+        "notes": edges.notes,
     }
 
 
 def write_rows(
     folder: Path, runs: dict[str, Any], num_nodes: int, keys_at_once: int, out: Path
-) -> int:
-    """Write ``indptr``, ``indices`` and any ``weights`` into ``out``; return the entries kept."""
+) -> None:
+    """Write ``indptr``, ``indices`` and any ``weights`` into ``out``."""
     keys, weights, sample = (open_array(folder / name) for name in RUN_FILES)
     by_keys = np.sort(sample)[:: max(keys_at_once // runs["stride"], 1)]
     rows = np.unique([*by_keys, *range(0, num_nodes, keys_at_once), num_nodes]).astype(np.int64)
@@ -113,7 +114,9 @@ def write_rows(
         for part, (first, stop) in enumerate(zip(rows.tolist(), rows[1:].tolist())):
             pieces = cuts[:, part : part + 2]
             values = _collected(weights, pieces) if runs["weighted"] else None
-            indptr, indices, values = rows_from_keys(_collected(keys, pieces), values, first, stop)
+            indptr, indices, values = rows_from_keys(
+                _collected(keys, pieces), values, first, stop, runs["summed"]
+            )
             add_offsets(indptr[1:] + written)
             add_indices(indices)
             if values is not None:
@@ -122,7 +125,6 @@ def write_rows(
             bar.update(int(np.diff(pieces).sum()))
     if not runs["weighted"]:
         (out / "weights.npy").unlink()
-    return written
 
 
 def _collected(array: np.ndarray, pieces: np.ndarray) -> np.ndarray:

@@ -1,15 +1,17 @@
 """Strings in two arrays, as Arrow keeps them: UTF-8 bytes, and where each string begins."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from paddle_gnn.mapped import appending, gather, release
+from paddle_gnn.builder import TextSink
+from paddle_gnn.mapped import appending, gather, release, save_array
 
 _AT_ONCE = 1 << 16
+_HELD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +64,58 @@ class TextArray:
         return list(self)
 
 
-def save_text(folder: Path, name: str, pieces: Iterable[Any]) -> None:
-    """Write Arrow arrays of strings, or sequences of anything, as one `TextArray`."""
+class TextSpool(TextSink):
+    """Holds few strings in memory, and sends many to two files whose names begin with ``path``."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._files = path.with_suffix(".offsets"), path.with_suffix(".text")
+        self._held = self._written = 0
+
+    def append(self, strings: Any) -> None:
+        super().append(strings)
+        self._held += strings.nbytes
+        if self._held > _HELD_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        with self._files[0].open("ab") as offsets, self._files[1].open("ab") as text:
+            offsets.write(bytes(0 if offsets.tell() else 8))
+            for ends, content in map(_ends_and_bytes, filter(len, self.pieces)):
+                offsets.write((ends + self._written).data)
+                self._written += text.write(content.data)
+        self.pieces, self._held = [], 0
+
+    def finish(self) -> Any:
+        if not self._written:
+            return super().finish()
+        self._flush()
+        kinds = (np.int64, np.uint8)
+        return TextArray(*(np.asarray(np.memmap(f, k, "r")) for f, k in zip(self._files, kinds)))
+
+
+def _ends_and_bytes(strings: Any) -> tuple[np.ndarray, np.ndarray]:
+    cells = strings.cast("large_string")
+    _, offsets, text = cells.buffers()
+    ends = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
+    return ends[1:] - ends[0], np.frombuffer(text, np.uint8)[ends[0] : ends[-1]]
+
+
+def save_text(folder: Path, name: str, strings: Any) -> None:
+    """Write an array of anything as a `TextArray`."""
     import pyarrow as pa
 
-    with (
-        appending(folder / f"{name}_offsets.npy", np.int64) as add_offsets,
-        appending(folder / f"{name}_text.npy", np.uint8) as add_text,
-    ):
+    files = folder / f"{name}_offsets.npy", folder / f"{name}_text.npy"
+    if isinstance(strings, TextArray):
+        save_array(files[0], strings.offsets)
+        save_array(files[1], strings.text)
+        return
+    with appending(files[0], np.int64) as add_offsets, appending(files[1], np.uint8) as add_text:
         add_offsets([written := 0])
-        for piece in filter(len, pieces):
-            cells = piece if isinstance(piece, pa.Array) else pa.array(map(str, piece), pa.string())
-            cells = cells.cast(pa.large_string())
-            _, offsets, text = cells.buffers()
-            ends = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-            add_offsets(ends[1:] - ends[0] + written)
-            add_text(np.frombuffer(text, np.uint8)[ends[0] : ends[-1]])
-            written += ends[-1] - ends[0]
+        for start in range(0, len(strings), _AT_ONCE):
+            piece = strings[start : start + _AT_ONCE]
+            piece = piece.astype(str) if piece.dtype.kind == "S" else piece
+            ends, content = _ends_and_bytes(pa.array(map(str, piece), pa.large_string()))
+            add_offsets(ends + written)
+            add_text(content)
+            written += len(content)

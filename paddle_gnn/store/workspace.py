@@ -27,6 +27,11 @@ class Workspace:
     def result(self) -> Path:
         return self.folder / "result"
 
+    @property
+    def scratch(self) -> Path:
+        """For files that are of no use to a run that is resumed."""
+        return self.folder / "scratch"
+
     def stage(self, name: str, job: Callable[[], Any]) -> Any:
         """What ``job`` returns, as JSON; it is not run again once it has finished."""
         record = self.folder / f"{name}.json"
@@ -73,7 +78,7 @@ def building(destination: PathLike, key: str) -> Iterator[Workspace]:
                 empty_folder(space.folder)
                 (space.folder / key).touch()
                 space.result.mkdir()
-            for leftover in (space.folder / "replaced", *space.folder.glob("paddle_gnn-*")):
+            for leftover in (space.folder / "replaced", space.scratch):
                 shutil.rmtree(leftover, ignore_errors=True)
             try:
                 yield space

@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.readers.names import HEADER_WORDS, plain
+from paddle_gnn.limits import LONGEST_LINE, MOST_COLUMNS, require_within
+from paddle_gnn.readers.names import HEADER_WORDS, is_ignored, plain
 
 Row = list[str]
+HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
-_COMMENT = re.compile(r"[#%]+(\s|$)|//\s|sep=|```")
+COMMENT = re.compile(r"[#%]+(\s|$)|//\s|sep=|```")
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,19 @@ class Layout:
     header: Row | None
 
 
-def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def split_lines(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def find_separator(lines: Sequence[str]) -> str:
-    """The one that cuts most lines into equally many cells. DuckDB's sniffer knows no spaces."""
-    lines = [line[:100_000] for line in lines[:100] if line.strip() and not _COMMENT.match(line)]
+def find_separator(lines: Sequence[str], origin: object) -> str:
+    """The one that cuts most lines into equally many cells."""
+    lines = [line for line in lines[:100] if line.strip() and not COMMENT.match(line)]
+    require_within(
+        max(map(_most_cells, lines), default=0), MOST_COLUMNS * 10, "cells in a row", origin
+    )
 
     def agreeing(separator: str) -> int:
         widths = Counter(len(row) for row in split_lines(lines, separator) if len(row) > 1)
@@ -43,19 +49,37 @@ def find_separator(lines: Sequence[str]) -> str:
     return " " if spaced else best
 
 
+def _most_cells(line: str) -> int:
+    return max(map(line.count, "\t;,| "))
+
+
+def column_names(header: Sequence[str] | None, width: int, origin: str) -> list[str]:
+    require_within(width, MOST_COLUMNS, "columns", origin)
+    if header is None:
+        return [f"column{number + 1}" for number in range(width)]
+    header = [name.strip() for name in header]
+    if width == 2 and header[0] == header[1]:  # the two ends of an edge
+        return [f"{header[0]} 1", f"{header[1]} 2"]
+    for name, count in Counter(header).items():
+        if name and count > 1 and not is_ignored(name):
+            raise InputError(f"{origin} has two columns named {name!r}. Rename one of them.")
+    return header
+
+
 def find_layout(
     rows: Sequence[Row], origin: str, named: Collection[str], header: bool | None
 ) -> Layout:
     """Look at the first ``rows``. ``named`` holds the plain column names that the user gave."""
     rows = [[cell.strip() for cell in row] for row in rows]
     filled = [number for number, row in enumerate(rows) if any(row)]
-    content = [number for number in filled if not _COMMENT.match(" ".join(rows[number][:2]))]
+    content = [number for number in filled if not COMMENT.match(" ".join(rows[number][:2]))]
     if not filled:
         raise InputError(f"{origin} is empty.")
     widths = Counter(len(rows[number]) for number in reversed(content or filled))
     width = widths.most_common(1)[0][0]
-    if header is not False:
-        known = HEADER_WORDS.union(named)
+    known = HEADER_WORDS.union(named)
+    # The option is for all tables, of which some may plainly have a header.
+    if header is not False or sum(plain(cell) in known for cell in {*rows[filled[0]][:20]}) > 1:
         top = filled[:_MOST_TITLE_ROWS]
         found = _header_by_name(rows, top, width, known)
         if found is None:
@@ -129,19 +153,25 @@ def _stands_out(first: Row, body: Sequence[Row]) -> bool:
     return numbered or (len(body) > 3 and repeating == len(body))
 
 
-def data_rows(rows: Iterable[Row], layout: Layout, origin: str) -> Iterator[Row]:
-    """The rows below the header, each as wide as the table, without the empty lines."""
+def data_rows(rows: Iterable[Row], layout: Layout, origin: str, edges: bool) -> Iterator[Row]:
+    """The rows below the header, each as wide as the table, without empty lines and comments.
+
+    Two words look like a row of ``edges``, so there a comment is one however wide it is.
+    """
     width = layout.width
     for number, row in enumerate(rows, 1):
         row = row or [""]  # in a table of one column, that is an empty cell
         if number <= layout.skip or (len(row) != width and not any(map(str.strip, row))):
             continue
-        if len(row) < width or any(map(str.strip, row[width:])):
-            if _COMMENT.match(" ".join(row[:2])):
-                continue
+        is_ragged = len(row) < width or (len(row) > width and any(map(str.strip, row[width:])))
+        if (is_ragged or edges) and row[0][:1] in "#%/s`" and COMMENT.match(" ".join(row[:2])):
+            continue
+        if is_ragged:
             raise InputError(
                 f"{origin}, line {number:,}: {len(row)} cell(s) where the table has {width}, in "
                 f"{', '.join(row)[:80]!r}. Give every row the same columns, with quotes around a "
                 "cell that holds the separator, and keep titles and remarks out of the table."
+                + " An adjacency list needs a name that ends in .adjlist."
+                * edges
             )
         yield row[:width]

@@ -1,4 +1,4 @@
-"""Which columns hold numbers, however people write them, and their values as float32."""
+"""Which columns hold numbers, however people write them, and their values."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,11 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.readers.tables.cells import Cells, is_list, is_text
+from paddle_gnn.spelling import MISSING
 
-MISSING = (
-    "", "na", "n/a", "n.a.", "nan", "<na>", "null", "none", "nil", "?", "-", "--", "–", "—", ".",
-    "\\n", "missing", "unknown", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
-)  # fmt: skip
 _REWRITES = (
     ("^true$", "1"),
     ("^false$", "0"),
@@ -30,10 +28,6 @@ _PATTERNS = {
 _STRAY_SHARE = 0.05
 
 
-def is_text(cells: pa.Array) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
-
-
 def _normalised(cells: pa.Array) -> pa.Array:
     """Without currency signs and other ways to write a minus; null where a value is missing."""
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC")))
@@ -44,16 +38,22 @@ def _normalised(cells: pa.Array) -> pa.Array:
     return cells
 
 
+def _is_plain(cells: pa.Array) -> bool:
+    try:
+        return not is_text(cells) or cells.cast(pa.float64()) is not None
+    except pa.ArrowInvalid:
+        return False
+
+
+def _plain_marks(cells: pa.Array) -> str:
+    """1.234 could be a thousand and more."""
+    fits = is_text(cells) and pc.all(pc.match_substring_regex(cells[:200], _PATTERNS[","])).as_py()
+    return ".," if fits else "."
+
+
 def _possible_marks(cells: pa.Array) -> str:
     """The decimal marks under which a column is numbers, but for a few strays; none for text."""
-    try:
-        pc.cast(cells, pa.float32())
-        # 1.234 could be a thousand and more.
-        return (
-            ".," if pc.all(pc.match_substring_regex(cells[:200], _PATTERNS[","])).as_py() else "."
-        )
-    except pa.ArrowInvalid:
-        cells = _normalised(cells[:: len(cells) // 2000 + 1]).drop_null()
+    cells = _normalised(cells[:: len(cells) // 2000 + 1]).drop_null()
     strays = {
         mark: len(cells) - pc.match_substring_regex(cells, pattern).true_count
         for mark, pattern in _PATTERNS.items()
@@ -70,8 +70,11 @@ def decimal_marks(
     samples: Mapping[int, pa.Array], describe: Callable[[int], str], given: str | None
 ) -> dict[int, str]:
     """The decimal mark of each of these columns that holds numbers."""
+    samples = {column: cells for column, cells in samples.items() if not is_list(cells)}
+    odd = {n: _possible_marks(cells) for n, cells in samples.items() if not _is_plain(cells)}
+    has_commas = given == "," or any("," in marks for marks in odd.values())
     possible = {
-        column: _possible_marks(cells) if is_text(cells) else "."
+        column: odd[column] if column in odd else _plain_marks(cells) if has_commas else "."
         for column, cells in samples.items()
     }
     certain = {marks for marks in possible.values() if len(marks) == 1}
@@ -92,15 +95,17 @@ def decimal_marks(
     }
 
 
-def parse_numbers(cells: pa.Array, mark: str) -> np.ndarray:
-    """Float32: NaN where a value is missing, and infinity where it is not a finite number."""
+def parse_numbers(cells: Cells, mark: str) -> np.ndarray:
+    """Float64: NaN where a value is missing, and infinity where it is not a finite number."""
+    if is_list(cells):
+        return np.full(len(cells), np.inf)
     try:
         if mark == "," and is_text(cells):
             raise pa.ArrowInvalid
-        numbers = pc.cast(cells, pa.float32(), safe=False)
+        numbers = pc.cast(cells, pa.float64(), safe=False)
     except pa.ArrowInvalid:
         cells = _normalised(cells)
         cells = pc.if_else(pc.match_substring_regex(cells, _PATTERNS[mark]), cells, "inf")
         cells = pc.replace_substring(pc.replace_substring(cells, _THOUSANDS[mark], ""), mark, ".")
-        numbers = pc.cast(cells, pa.float32())
+        numbers = pc.cast(cells, pa.float64())
     return numbers.to_numpy(zero_copy_only=False)

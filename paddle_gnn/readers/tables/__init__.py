@@ -1,0 +1,1 @@
+"""The stages of reading tables, which `joining.read_tables` runs in turn."""

@@ -1,0 +1,141 @@
+"""The labels, the split and the features of all node tables, less the columns that leak."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn.builder import Backend, RawGraph
+from paddle_gnn.columns import TextColumn, checked_features
+from paddle_gnn.edges import EdgeStream
+from paddle_gnn.labels import Labels
+from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.readers.tables.columns import left_out_note
+from paddle_gnn.readers.tables.features import Block, feature_names, side_by_side
+from paddle_gnn.readers.tables.leaks import find_leaks
+from paddle_gnn.readers.tables.nodes import NodeCells, NodeTable, read_cells, rows_of_nodes
+from paddle_gnn.readers.tables.triplets import FeatureMatrix
+from paddle_gnn.spelling import MISSING, fold
+from paddle_gnn.splits import Split, make_split, stratified_split
+
+_MOST_FOLDED = 5000
+
+
+def assemble(
+    edges: EdgeStream,
+    tables: Sequence[NodeTable],
+    matrix: FeatureMatrix | None,
+    matrix_nodes: Any,
+    count: int,
+    options: ReadOptions,
+    backend: Backend,
+    notes: list[str],
+) -> RawGraph:
+    read = [read_cells(table, count, options, backend, notes) for table in tables]
+    labels = next((each.labels for each in read if each.labels), None)
+    if labels is None:
+        options.refuse("a graph without labels", "label_separator", "unlabelled")
+        labels = Labels.none(count)
+    parts: dict[str, Any] = next((each.parts for each in read if each.parts), {})
+    split = make_split(labels.codes, **parts)
+    if options.redraws_split or (options.split_seed and not parts):
+        final = stratified_split(
+            labels.codes, options.train_size, options.val_size, options.split_seed
+        )
+        parts = {}
+    else:
+        final = split
+
+    has_row = np.zeros(count + 1, bool)
+    for nodes in (*(table.nodes for table in tables), *([matrix_nodes] if matrix else ())):
+        has_row[nodes] = True
+    leaks = _find_leaks(read, labels, final, parts.get("test"), has_row[:-1])
+    hints: dict[str, Any] = dict(matrix.hints if matrix else {})
+    blocks: list[Block] = []
+    texts: dict[str, TextColumn] = {}
+    for number, (cells, leaking) in enumerate(zip(read, leaks)):
+        table, columns = cells.source.table, cells.source.columns
+        reasons = {_owner(cells, feature): why for feature, why in leaking.items()}
+        notes.extend(left_out_note(table, column, why) for column, why in reasons.items())
+        own = [n for n, owner in enumerate(columns.owners) if owner not in reasons]
+        # Columns without names are told apart by their table.
+        prefix = "" if table.has_header else ("nodes ", "features ")[min(number, 1)]
+        is_plain = not table.has_header and len(read) + bool(matrix) == 1
+        named = [prefix + name for name in columns.numeric_names(table)]
+        kept = None if len(own) == len(named) else np.array(own, int)
+        block = Block(cells.numbers, cells.numbers.dtype, cells.rows, None, kept)
+        blocks.append(block if is_plain else replace(block, names=[named[n] for n in own]))
+        texts |= {table.names[n]: text for n, text in cells.texts.items() if n not in reasons}
+        _remember(hints, cells.source, set(reasons))
+    if matrix:
+        found = checked_features(matrix.matrix)
+        stored = found if sp.issparse(found) else matrix.matrix
+        blocks.append(Block(stored, found.dtype, rows_of_nodes(matrix_nodes, count), matrix.names))
+    features, names = side_by_side(blocks, count), feature_names(blocks)
+    return RawGraph(
+        edges, features, labels, split, None, names, texts, notes=notes, read_options=hints
+    )
+
+
+def _owner(cells: NodeCells, feature: int) -> int:
+    """The column behind a numeric feature, or behind one of the texts that follow those."""
+    return [*cells.source.columns.owners, *cells.texts][feature]
+
+
+def _find_leaks(
+    read: Sequence[NodeCells], labels: Labels, split: Split, test: Any, has_row: np.ndarray
+) -> list[dict[int, str]]:
+    """For each table, the reasons against its numeric features and then its texts, by position."""
+    widths = [cells.numbers.shape[1] + len(cells.texts) for cells in read]
+    is_text = [
+        n >= each.numbers.shape[1] for each, width in zip(read, widths) for n in range(width)
+    ]
+    doubted = [
+        owner not in each.source.columns.asked_for
+        for each in read
+        for owner in (*each.source.columns.owners, *each.texts)
+    ]
+    if not any(doubted):
+        return [{} for _ in read]
+
+    def values(nodes: np.ndarray) -> np.ndarray:
+        parts = [np.empty((len(nodes), 0))]
+        for each in read:
+            if each.numbers.size:
+                parts.append(Block(each.numbers, each.numbers.dtype, each.rows, None).take(nodes))
+            parts += [_codes(text, nodes)[:, None] for text in each.texts.values()]
+        return np.hstack(parts)
+
+    found = find_leaks(values, np.array(is_text), labels.codes, split, test, has_row)
+    starts = np.cumsum([0, *widths])
+    return [
+        {n - start: why for n, why in sorted(found.items()) if start <= n < stop and doubted[n]}
+        for start, stop in zip(starts, starts[1:])
+    ]
+
+
+def _codes(text: TextColumn, nodes: np.ndarray) -> np.ndarray:
+    """A number for each value, however it is spelled, and NaN for none."""
+    codes = text.codes[nodes]
+    if len(text.values) > _MOST_FOLDED:
+        return np.where(codes < 0, np.nan, codes)
+    numbers: dict[str, float] = dict.fromkeys(MISSING, np.nan)
+    folded = [numbers.setdefault(fold(value), len(numbers)) for value in text.values]
+    return np.array([*folded, np.nan])[codes]
+
+
+def _remember(hints: dict[str, Any], source: NodeTable, left_out: set[int]) -> None:
+    """The roles by column name, for reading the next tables of this kind."""
+    header, columns = source.table.names, source.columns
+    if columns.id is not None and header[columns.id]:
+        hints.setdefault("id", header[columns.id])
+    if labels := [header[column] for column in columns.labels]:
+        hints["label"] = labels if len(labels) > 1 else labels[0]
+        hints["label_separator"] = columns.label_separator
+    for role, own in (("number_columns", columns.numbers), ("text_columns", columns.texts)):
+        hints.setdefault(role, []).extend(header[n] for n in own if n not in left_out)
+    for column, length in columns.vectors.items():
+        if column not in left_out:
+            hints.setdefault("vector_columns", {})[header[column]] = length

@@ -1,0 +1,150 @@
+"""Columns that give the label away. Only the labels of training and validation nodes are read.
+
+Such a column makes a model look perfect on the labelled nodes, and says nothing of the others.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from paddle_gnn.splits import Split, is_labelled
+
+RESTATES = "it restates the label"
+FILLED_WITH_THE_LABEL = "it gives the label away, and is filled in only where there is one"
+
+_FEWEST_LABELS = 20
+_FEWEST_IN_A_CLASS = 3
+_FEWEST_OTHERS = 3
+_MOST_ROWS = 4000
+_MOST_CELLS = 2_000_000
+_MOST_LABEL_COLUMNS = 50
+_NEARLY_ALL = 0.9
+_TELLING = 0.75
+
+
+def find_leaks(
+    cells: Callable[[np.ndarray], np.ndarray],
+    is_text: np.ndarray,
+    labels: np.ndarray,
+    split: Split,
+    held_out: np.ndarray | None,
+    has_row: np.ndarray,
+) -> dict[int, str]:
+    """The reason against each leaking column.
+
+    Args:
+        cells: the values of some nodes in every column: numbers, or codes where ``is_text``.
+        held_out: the nodes that were given for testing, with a label or without.
+        has_row: the nodes that some table or matrix describes.
+    """
+    known = np.concatenate([split.train, split.val])
+    if len(known) < _FEWEST_LABELS or not len(is_text):
+        return {}
+    random = np.random.default_rng(0)
+    most = min(max(_MOST_CELLS // len(is_text), 200), _MOST_ROWS)
+    nodes = _of_each_class(known, labels, most, random)
+    values, own = cells(nodes), np.asarray(labels[nodes])
+    is_code = np.all((values == np.floor(values)) | np.isnan(values), axis=0)
+
+    leaks: dict[int, str] = {}
+    by_class = np.zeros(len(is_text), bool)
+    targets = [own] if own.ndim == 1 else [_sets(own), *own.T[:_MOST_LABEL_COLUMNS]]
+    for classes in targets:
+        columns, complete = _functions_of(classes, values, is_code)
+        by_class[columns] = True
+        leaks |= dict.fromkeys(columns.tolist() if complete else (), RESTATES)
+
+    others, undescribed = _others(labels, known, held_out, has_row)
+    if len(others) >= _FEWEST_OTHERS:
+        theirs = cells(np.sort(random.choice(others, min(len(others), most), replace=False)))
+        filler = np.sort(theirs, axis=0)[len(theirs) // 2]
+
+        def is_filler(rows: np.ndarray) -> np.ndarray:
+            return (rows == filler) | (np.isnan(rows) & np.isnan(filler))
+
+        blank = is_filler(values)
+        share, usual = is_filler(theirs).mean(axis=0), blank.mean(axis=0)
+        chance = np.sqrt(np.maximum(usual * (1 - usual), 0.01) * (1 / len(theirs) + 1 / len(nodes)))
+        for column in np.flatnonzero((share >= _NEARLY_ALL) & (share - usual > 3.5 * chance)):
+            rows = random.permutation(np.flatnonzero(~blank[:, column]))
+            measured = not is_text[column] and not undescribed
+            if by_class[column] or _tells(values[rows, column], targets[0][rows], measured):
+                leaks.setdefault(int(column), FILLED_WITH_THE_LABEL)
+    return leaks
+
+
+def _sets(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+
+
+def _of_each_class(
+    known: np.ndarray, labels: np.ndarray, most: int, random: np.random.Generator
+) -> np.ndarray:
+    """About ``most`` of the nodes, so drawn that a rare class is not missed."""
+    if len(known) <= most:
+        return np.sort(known)
+    share: np.ndarray | float = most / len(known)
+    if labels.ndim == 1:
+        counts = np.bincount(classes := labels[known])
+        share = (max(most / np.count_nonzero(counts), 10) / np.maximum(counts, 1))[classes]
+    return np.sort(known[random.random(len(known), np.float32) < share])
+
+
+def _functions_of(
+    classes: np.ndarray, values: np.ndarray, is_code: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The columns with one value for each class, and whether together they tell all apart."""
+    order = np.argsort(classes, kind="stable")
+    order = order[np.bincount(classes)[classes[order]] >= _FEWEST_IN_A_CLASS]
+    if len(order) < _FEWEST_LABELS:
+        return np.empty(0, int), False
+    values = values[order]
+    starts = np.flatnonzero(np.diff(classes[order], prepend=-1))
+    lowest, highest = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    filled = np.add.reduceat(~np.isnan(values), starts)
+    sizes = np.diff(starts, append=len(order))
+    # A cell may be missing here and there, or stand for one value in all of a class.
+    is_even = ((lowest == highest) & (2 * filled > sizes[:, None])) | (filled == 0)
+    codes = np.where(filled == 0, -np.inf, lowest)
+    candidates = np.flatnonzero(is_code & is_even.all(axis=0) & (codes != codes[0]).any(axis=0))
+
+    def surprise(column: int) -> float:
+        """The logarithm of how many ways there are to deal the column's values out."""
+        counts = np.bincount(np.unique(codes[:, column], return_inverse=True)[1], sizes)
+        return math.lgamma(len(order) + 1) - sum(math.lgamma(count + 1) for count in counts)
+
+    least = math.log(1000 * len(is_code))
+    columns = candidates[[surprise(column) > least for column in candidates.tolist()]]
+    return columns, len(columns) > 0 and len(np.unique(codes[:, columns], axis=0)) == len(starts)
+
+
+def _others(
+    labels: np.ndarray,
+    known: np.ndarray,
+    held_out: np.ndarray | None,
+    has_row: np.ndarray,
+) -> tuple[np.ndarray, bool]:
+    """The nodes to predict, whether or not test nodes have labels; and if no table lists them."""
+    unlabelled = ~is_labelled(labels)
+    if held_out is not None:
+        unlabelled &= ~held_out
+    if np.count_nonzero(unlabelled & has_row) >= _FEWEST_OTHERS:
+        return np.flatnonzero(unlabelled & has_row), False
+    if 10 * np.count_nonzero(unlabelled) >= len(labels):
+        return np.flatnonzero(unlabelled), True
+    rest = has_row.copy()
+    rest[known] = False
+    return np.flatnonzero(rest), False
+
+
+def _tells(values: np.ndarray, classes: np.ndarray, measured: bool) -> bool:
+    """Whether nodes with equal values, or with ``measured`` ones next in size, share a class."""
+    order = np.argsort(values, kind="stable")
+    agree, pairs = np.diff(classes[order]) == 0, np.diff(values[order]) == 0
+    if measured and 4 * np.count_nonzero(pairs) < len(pairs):
+        pairs[:] = True
+    if np.count_nonzero(pairs) < _FEWEST_LABELS / 2:
+        return False
+    chance = np.square(np.bincount(classes) / len(classes)).sum()
+    return bool(chance < 1 and agree[pairs].mean() - chance >= _TELLING * (1 - chance))

@@ -1,0 +1,187 @@
+"""Any source of a table, opened as one."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.readers import decoding, folders, json_files, matrices, names
+from paddle_gnn.readers.archives import oriented
+from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.readers.tables import grids, typed
+from paddle_gnn.readers.tables.cells import cell_text
+from paddle_gnn.readers.tables.delimited import TextFile, batches_of_rows
+from paddle_gnn.readers.tables.grids import EdgeMatrix
+from paddle_gnn.readers.tables.layout import (
+    HEAD_ROWS,
+    Layout,
+    Row,
+    column_names,
+    data_rows,
+    find_layout,
+)
+from paddle_gnn.readers.tables.table import Table, stack
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def open_table(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Table:
+    """``role`` is nodes or features. It picks a workbook's sheet."""
+    table = _open(source, role, options, notes)
+    assert isinstance(table, Table)
+    if not len(table.head):
+        raise InputError(f"{table.origin} has no rows.")
+    return table
+
+
+def open_edges(source: Any, options: ReadOptions, notes: list[str]) -> Table | EdgeMatrix:
+    """A table with a row for each edge, even if it came with a column for each; or a matrix."""
+    is_tiny = isinstance(source, Path) and source.is_file() and source.stat().st_size < 8
+    if is_tiny and not source.read_bytes().strip():
+        return typed.open_object([], source.name, edges=True)
+    return _open(source, "edges", options, notes)
+
+
+def _open(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Table | EdgeMatrix:
+    edges = role == "edges"
+    if not isinstance(source, Path):
+        return _open_object(source, f"the {role[:-1]} table", edges, options)
+    path, suffix = source, decoding.format_suffix(source)
+    if path.is_dir():
+        return _open_parts(path, role, options, notes)
+    if suffix in names.PARQUET:
+        return _unless_grid(typed.open_parquet(path, path.name, edges), edges, options)
+    if suffix in names.WORKBOOKS:
+        return _open_sheet(path, role, options)
+    if suffix in names.JSON:
+        return _open_object(_read_json(path, edges, options, notes), path.name, edges, options)
+    if suffix not in matrices.ARRAY_FILES + matrices.PICKLE_FILES:
+        file = TextFile(path, options, notes, edges)
+        found = edges and grids.read_grid(file.head, file.rows, path.name, options)
+        return found or _text_table(file, options)
+    if edges:
+        array = matrices.read_matrix(path, names.EDGE_ARRAYS)
+        return _open_object(oriented(array, path.stem), path.name, edges, options)
+    labels = matrices.read_matrix(path, names.LABEL_ARRAYS)
+    labels = np.atleast_1d(np.squeeze(labels.toarray() if hasattr(labels, "toarray") else labels))
+    if labels.ndim == 2 and np.isin(labels, (0, 1)).all():  # a column for each class
+        labels = [np.flatnonzero(row) for row in labels]
+    elif labels.ndim != 1:
+        raise InputError(f"{path} has shape {labels.shape}, not one label for each node.")
+    return typed.open_object({"label": labels}, path.name, edges)
+
+
+def _open_object(source: Any, origin: str, edges: bool, options: ReadOptions) -> Table | EdgeMatrix:
+    if edges and (found := grids.read_array(source, origin)):
+        return found
+    if not hasattr(source, "__iter__") and not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"{origin.capitalize()} cannot be read from a {type(source).__name__}.")
+    return _unless_grid(typed.open_object(source, origin, edges), edges, options)
+
+
+def _unless_grid(table: Table, edges: bool, options: ReadOptions) -> Table | EdgeMatrix:
+    if not edges or len(table.names) < 3 or table.expected_rows > len(table.names) + 1:
+        return table
+
+    def rows() -> Iterator[Row]:
+        yield from [table.names] * table.has_header
+        for batch in table.batches(table.columns):
+            yield from ([*map(cell_text, row)] for row in zip(*(c.to_pylist() for c in batch)))
+
+    head = [row for row, _ in zip(rows(), range(4))]
+    return grids.read_grid(head, rows, table.origin, options) or table
+
+
+def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) -> Any:
+    """Rows as lists or as objects, or an object of columns, of labels or of neighbours by id."""
+    if decoding.format_suffix(path) != ".json":
+        with decoding.parsing(path, "JSON lines"):
+            return [*map(json.loads, decoding.filled_lines(path, options, notes))]
+    stored: Any = decoding.read_json(path, options, notes)
+    if isinstance(stored, dict) and all(isinstance(value, dict) for value in stored.values()):
+        if not any(names.plain(key) in names.HEADER_WORDS for key in stored):
+            return [{"id": key} | row for key, row in stored.items()]
+        return {name: list(cells.values()) for name, cells in stored.items()}  # pandas' default
+    if not isinstance(stored, dict | list) or json_files.is_graph(stored):
+        raise json_files.misplaced(path, stored)
+    if isinstance(stored, list) or not all(isinstance(v, list) for v in stored.values()):
+        return stored
+    if any(names.plain(key) in names.HEADER_WORDS for key in stored):
+        return stored
+    if not edges:
+        raise json_files.misplaced(path, stored)
+    if len(stored) == 1:  # {"edge_index": [...]}
+        return oriented(np.array(next(iter(stored.values())), object), next(iter(stored)))
+    return [(node, other) for node, others in stored.items() for other in others or [node]]
+
+
+def _open_parts(folder: Path, role: str, options: ReadOptions, notes: list[str]) -> Table:
+    """A table in several files, as Spark writes it. A folder ``key=value`` is a column."""
+    parts = []
+    for path in folders.table_parts(folder):
+        part = _open(path, role, options, notes)
+        if not isinstance(part, Table):
+            raise InputError(f"{path} holds a matrix, and not a part of a table.")
+        part.origin = f"{folder.name}/{path.relative_to(folder).as_posix()}"
+        for key, _, value in (each.partition("=") for each in path.relative_to(folder).parts[:-1]):
+            if value and key not in part.names:
+                part = part.with_constant(key, None if value == _HIVE_NULL else unquote(value))
+                part.typed = False
+        parts.append(part)
+    if not parts:
+        raise InputError(f"{folder} is a folder, with no Parquet or CSV file in it.")
+    return stack(parts, folder.name)
+
+
+def _layout(rows: Sequence[Row], origin: str, options: ReadOptions) -> Layout:
+    roles = ("id", "label", "source", "target", "weight", "split")
+    given = [getattr(options, role) or options.hint(role) for role in roles]
+    named = {names.plain(name) for name in given if isinstance(name, str) and not name.isdigit()}
+    return find_layout(rows[:HEAD_ROWS], origin, named - {"", "none"}, options.header)
+
+
+def _untyped(origin: str, layout: Layout, rows: int, scan: Callable[..., Any]) -> Table:
+    header = column_names(layout.header, layout.width, origin)
+    return Table(origin, header, bool(layout.header), False, rows, scan)
+
+
+def _text_table(file: TextFile, options: ReadOptions) -> Table:
+    layout = _layout(file.head, file.path.name, options)
+    if layout.header and file.separator in " \t" and len(file.head[-1]) == layout.width + 1:
+        layout = replace(layout, width=layout.width + 1, header=["", *layout.header])  # R's style
+    return _untyped(file.path.name, layout, file.expected_rows, partial(file.batches, layout))
+
+
+def _open_sheet(path: Path, role: str, options: ReadOptions) -> Table | EdgeMatrix:
+    with decoding.open_workbook(path) as sheets:
+        name = _choose_sheet(list(sheets), path, role, options)
+        rows = [[*map(cell_text, row)] for row in sheets[name].to_python()]
+    origin, edges = f"{path.name}, sheet {name!r}", role == "edges"
+    if found := edges and grids.read_grid(rows[:HEAD_ROWS], rows.__iter__, origin, options):
+        return found
+    layout = _layout(rows, origin, options)
+
+    def scan(columns: Sequence[int]) -> Any:
+        return batches_of_rows(data_rows(rows, layout, origin, edges), layout.width, columns)
+
+    return _untyped(origin, layout, len(rows), scan)
+
+
+def _choose_sheet(sheets: list[str], path: Path, role: str, options: ReadOptions) -> str:
+    given = {"nodes": options.node_sheet, "edges": options.edge_sheet}.get(role)
+    if given is not None:
+        fitting = [name for name in sheets if name.casefold() == given.casefold()]
+    else:
+        fitting = [name for name in sheets if names.file_role(name) == role] or sheets
+    if len(fitting) != 1:
+        raise InputError(
+            f"{path} has the filled sheet(s) {names.listed(sheets) or 'none'}. "
+            f"Say which holds the {role} with --{'edge' if role == 'edges' else 'node'}-sheet."
+        )
+    return fitting[0]

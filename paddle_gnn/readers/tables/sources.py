@@ -1,0 +1,195 @@
+"""The files about nodes and edges, opened, with every column's role chosen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import scipy.sparse as sp
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.readers import matrices, names
+from paddle_gnn.readers.options import ReadOptions, is_off
+from paddle_gnn.readers.tables import roles
+from paddle_gnn.readers.tables.cells import as_text
+from paddle_gnn.readers.tables.columns import NodeColumns, choose_node_columns
+from paddle_gnn.readers.tables.ends import EdgeTable, choose_edge_columns
+from paddle_gnn.readers.tables.grids import EdgeMatrix
+from paddle_gnn.readers.tables.ids import NodeIndex, loosened
+from paddle_gnn.readers.tables.opening import open_edges, open_table
+from paddle_gnn.readers.tables.table import Table, stack
+from paddle_gnn.readers.tables.triplets import FeatureMatrix, is_triplets, read_triplets
+
+_COLUMN_OPTIONS = ("id", "label", "split", "feature_columns", "drop_columns", "text_columns")
+_APOC = ("_id", "_labels", "_start", "_end")
+
+
+def open_edge_table(source: Any, options: ReadOptions, notes: list[str]) -> EdgeTable | EdgeMatrix:
+    table = open_edges(source, options, notes)
+    if isinstance(table, EdgeMatrix):
+        options.refuse("an adjacency matrix", "source", "target", "same_ids")
+        if options.weight is not None and not is_off(options.weight):
+            options.refuse("an adjacency matrix, which holds its own weights", "weight")
+        return table
+    edges = choose_edge_columns(table, options)
+    if options.header is None and not table.typed and not table.has_header and _has_counts(edges):
+        notes.append(f"{table.origin}: the first line counts the nodes and edges, and is no edge")
+        return _reopened(source, edges, options, notes)
+    return edges
+
+
+def _has_counts(edges: EdgeTable) -> bool:
+    """Whether the first row is ``N E``, as many programs write it."""
+    table = edges.table
+    first = table.row(0, table.columns[:3]) if len(table.head) > 5 else []
+    if not first or not all(cell and cell.isdecimal() for cell in first):
+        return False
+    nodes, rows = int(first[0] or 0), int(first[-1] or 0)
+    if not table.expected_rows / 2 < rows < 2 * table.expected_rows or rows != table.num_rows - 1:
+        return False
+    ids = {n for end in edges.ends for n in as_text(table.head.column(end)[1:]).to_pylist() if n}
+    highest = max(map(float, ids)) if all(name.isdecimal() for name in ids) else nodes + 1
+    return highest <= nodes and (str(nodes) not in ids or highest < rows)
+
+
+def _reopened(source: Any, edges: EdgeTable, options: ReadOptions, notes: list[str]) -> EdgeTable:
+    """With the first row taken the other way: as a header if it was not one, and the reverse."""
+    table = open_edges(source, replace(options, header=not edges.table.has_header), notes)
+    assert isinstance(table, Table)
+    if table.has_header and all(name[:1].isdigit() for name in table.names):
+        table.names, table.has_header = edges.table.names, False  # they are counts, not names
+    return choose_edge_columns(table, options)
+
+
+def check_header(
+    source: Any, edges: EdgeTable, index: NodeIndex, options: ReadOptions, notes: list[str]
+) -> EdgeTable:
+    """With the ids at hand, the first row of edges need not be judged by its looks."""
+    table = edges.table
+    if table.typed or options.header is not None or not len(index) or table.parts:
+        return edges
+    if table.has_header:
+        is_wrong = index.find(pa.array([table.names[end] for end in edges.ends])).min() >= 0
+    else:
+        rows = [table.head.column(end)[:1000] for end in edges.ends]
+        known = [index.find(cells) >= 0 for cells in rows]
+        first = [str(cell) for cells in rows for cell in cells[:1]]
+        is_words = len(first) == 2 and not any(c[-1:].isdigit() and c[0].isdigit() for c in first)
+        is_wrong = is_words and all(not own[0] and own[1:].all() for own in known)
+    return _reopened(source, edges, options, notes) if is_wrong else edges
+
+
+def open_node_sources(
+    nodes: Sequence[Any], features: Any, options: ReadOptions, notes: list[str]
+) -> tuple[list[Table], FeatureMatrix | None]:
+    tables = [open_table(source, "nodes", options, notes) for source in nodes]
+    matrix, ids = matrices.read_features(features, options, notes)
+    if matrix is not None:
+        hints = {"index_lists": True} if matrices.is_json(features) and sp.issparse(matrix) else {}
+        origin = getattr(features, "name", "the feature matrix")
+        keys = None if ids is None else pa.array(ids, pa.string())
+        return tables, FeatureMatrix(matrix, origin, keys, None, hints)
+    if features is None:
+        return tables, None
+    table = open_table(features, "features", options, notes)
+    if is_triplets(table, options):
+        return tables, read_triplets(table, options, notes)
+    return [*tables, table], None
+
+
+def refuse_apoc(edges: EdgeTable) -> None:
+    if {*_APOC} <= {*edges.table.names}:
+        name = edges.table.origin
+        raise InputError(
+            f"{name} holds both nodes and edges, as APOC exports them. Give it twice: --nodes "
+            f"{name} --edges {name} --drop-columns _start,_end,_type."
+        )
+
+
+def choose_roles(
+    tables: Sequence[Table], some_ids: set[str], options: ReadOptions, notes: list[str]
+) -> list[tuple[Table, NodeColumns]]:
+    """Tables that list different nodes are stacked. Each gets the options that name its columns."""
+    chosen: list[tuple[Table, NodeColumns]] = []
+    label_name: set[str] = set()
+    remarks: list[str] = []
+    tables = _stacked(tables, some_ids, options)
+    for table in tables:
+        own = _own_options(table, tables, options)
+        column = roles.choose_id(table, own, some_ids)
+        columns = choose_node_columns(table, column, own, remarks, label_name)
+        label_name |= {names.plain(table.names[n]) for n in columns.labels}
+        some_ids = some_ids or _some_ids(table, column)
+        chosen.append((table, columns))
+    notes.extend(note for note in remarks if not (label_name and ": no label column" in note))
+    return chosen
+
+
+def _some_ids(table: Table, column: int | None) -> set[str]:
+    if column is None:
+        return set()
+    return set(loosened(as_text(table.head.column(column)[:5000]).drop_null()).to_pylist())
+
+
+def _own_options(table: Table, tables: Sequence[Table], options: ReadOptions) -> ReadOptions:
+    changes: dict[str, Any] = {}
+    for option in _COLUMN_OPTIONS:
+        given = table.split_names(getattr(options, option))
+        own = [n for n in given if table.select(n) or not any(each.select(n) for each in tables)]
+        if own != given:
+            changes[option] = own or {"label": "none", "feature_columns": []}.get(option)
+    return replace(options, **changes)
+
+
+def _stacked(tables: Sequence[Table], some_ids: set[str], options: ReadOptions) -> list[Table]:
+    if len(tables) < 2:
+        return list(tables)
+    groups: list[list[Table]] = []
+    ids = {}
+    for table in tables:
+        column = roles.choose_id(table, _own_options(table, tables, options), some_ids)
+        ids[table] = _some_ids(table, column)
+        for group in groups:
+            if ids[table] and all(
+                ids[o] and _are_parts(table, o, ids[table] & ids[o]) for o in group
+            ):
+                group.append(table)
+                break
+        else:
+            groups.append([table])
+    return [
+        stack(_with_parts(group, options), " and ".join(t.origin for t in group))
+        for group in groups
+    ]
+
+
+def _are_parts(one: Table, other: Table, shared_ids: set[str]) -> bool:
+    """As ``train.csv`` and ``test.csv`` are: much the same columns, for other ids."""
+    is_named = names.part_of(one.origin) and names.part_of(other.origin)
+    fewer, more = sorted(({*map(names.plain, each.names)} for each in (one, other)), key=len)
+    if is_named:
+        return fewer <= more or not shared_ids
+    return fewer <= more and one.has_header and other.has_header and not shared_ids
+
+
+def _with_parts(group: list[Table], options: ReadOptions) -> list[Table]:
+    """The names of the files give the split, unless those beside train are the nodes to predict."""
+    parts = [names.part_of(table.origin) for table in group]
+    if "train" not in parts or None in parts or any(t.find("split") is not None for t in group):
+        return group
+    train, others = group[parts.index("train")], [t for t, p in zip(group, parts) if p != "train"]
+    labels = (
+        roles.choose_labels(train, _own_options(train, group, options), {0}, [])
+        if len(train.names) > 1
+        else []
+    )
+    if len(train.names) > 1 and not any(
+        len(table.filled([column])[column])
+        for table in others
+        for column in (table.find(train.names[n]) for n in labels)
+        if column is not None
+    ):
+        return group
+    if len(group) == 1 and labels:
+        return group
+    return [table.with_constant("split", part) for table, part in zip(group, parts)]
