@@ -26,7 +26,9 @@ def network_memory(
     """
     hidden, classes = sum(sizes[1:-1]), sizes[-1]
     # Each layer's outputs before and after a hop, and for hidden ones their gradients too.
-    activations = 4 * graph.num_nodes * (4 * hidden + 4 * classes + 8)
+    # Sparse features are measured with random probes, which are columns of their own.
+    other_columns = 8 if _is_dense(graph) else 40
+    activations = 4 * graph.num_nodes * (4 * hidden + 4 * classes + other_columns)
     nodes, entries = _copied_shares(graph, len(graph.split.train), hops)
     nodes += _copied_shares(graph, len(graph.split.val), hops)[0]
     # A copied entry of Â or of sparse features is transposed too, for the gradient.
@@ -79,7 +81,7 @@ def room_beside(graph: Graph) -> int:
     """Bytes that can be had, within any budget, while the whole graph is in memory."""
     if graph.store is None:
         return available_memory()
-    _load_compiler(graph)
+    load_compiler(graph)
     return graph.store.spare_memory() - graph.store.nbytes - _OVERHEAD
 
 
@@ -91,12 +93,12 @@ def fits(graph: Graph, needed: int) -> bool:
 def require_whole(graph: Graph, needed: int, job: str) -> None:
     """Refuse a ``job`` on a store unless it `fits`."""
     if graph.store is not None:
-        _load_compiler(graph)
+        load_compiler(graph)
         remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
         graph.store.require_memory(graph.store.nbytes + needed + _OVERHEAD, job, remedy)
 
 
-def _load_compiler(graph: Graph) -> None:
+def load_compiler(graph: Graph) -> None:
     """Numba takes over 100 MB, and more when it compiles. Loaded now, it counts as held."""
     if graph.store.memory is not None:
         for kernels in ("propagation.kernels", "nn.kernels"):

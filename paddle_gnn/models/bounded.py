@@ -9,7 +9,7 @@ import numpy as np
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.structure import Structure
-from paddle_gnn.footprint import network_memory
+from paddle_gnn.footprint import load_compiler, network_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.hops import HopModel
@@ -93,6 +93,7 @@ class BoundedModel(HopModel):
         from paddle_gnn.store.budget import bytes_in
         from paddle_gnn.store.diffusing import require_room
 
+        load_compiler(graph)
         propagated = self.layer_sizes(0)[1] if self.depth else 0
         needed = 4 * graph.num_nodes * (propagated + len(self.classes))
         job = f"Predicting {graph.num_nodes:,} nodes"
