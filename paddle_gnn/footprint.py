@@ -17,12 +17,18 @@ _SEARCH_KEEPS = 1.2
 
 
 def network_memory(
-    graph: Graph, sizes: Sequence[int], hops: int = 2, copies: bool = True, forms: int = 0
+    graph: Graph,
+    sizes: Sequence[int],
+    hops: int = 2,
+    copies: bool = True,
+    forms: int = 0,
+    mixes: int = 1,
 ) -> int:
     """Bytes for layers of these ``sizes``, inputs first.
 
     ``copies`` says whether encoding copies dense float32 features, and ``forms`` how many more
-    arrays of their size the network makes, as by a hop or by dropout.
+    arrays of their size the network makes, as by a hop or by dropout. Each of several ``mixes``
+    of hops has its own copy of what is in reach.
     """
     hidden, classes = sum(sizes[1:-1]), sizes[-1]
     # Each layer's outputs before and after a hop, and for hidden ones their gradients too.
@@ -32,9 +38,9 @@ def network_memory(
     nodes, entries = _copied_shares(graph, len(graph.split.train), hops)
     nodes += _copied_shares(graph, len(graph.split.val), hops)[0]
     # A copied entry of Â or of sparse features is transposed too, for the gradient.
-    blocks = entries * (len(graph.adjacency.indices) + graph.num_nodes)
+    blocks = max(mixes - 1, 1) * entries * (len(graph.adjacency.indices) + graph.num_nodes)
     blocks *= 24 if graph.adjacency.weights is None else 32
-    features = _features(graph) * (forms + nodes + (0 if _is_dense(graph) else 2))
+    features = _features(graph) * (forms + mixes - 1 + nodes + (0 if _is_dense(graph) else 2))
     return int(encoded_memory(graph, copies) + features + blocks) + activations + _parameters(sizes)
 
 

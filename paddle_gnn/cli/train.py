@@ -112,13 +112,16 @@ def _write_folder(
 ) -> None:
     from paddle_gnn.predictions import write_predictions
     from paddle_gnn.saving import saving_run
+    from paddle_gnn.store.budget import return_freed_memory
 
     start = time.perf_counter()
     with saving_run(out, model.state()):
+        return_freed_memory()
         write_predictions(model, graph, out / "predictions.csv")
         with atomic_path(out / "metrics.json") as scratch:
             scratch.write_text(json.dumps(result, indent=1, ensure_ascii=False), encoding="utf-8")
         written = time.perf_counter()
+        return_freed_memory()
 
         from paddle_gnn.report.page import write_report
 

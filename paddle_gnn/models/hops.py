@@ -43,9 +43,9 @@ class HopModel(NeuralModel):
         return context.propagated(self.mixes(), nodes, self.layer_sizes(0)[1], passes)
 
     def memory_needed(self, graph: Graph) -> int:
-        mixes = len(self.mixes())  # each has its own copy of the rows in reach
+        mixes = len(self.mixes())
         sizes = self.layer_sizes(mixes * self.encoder.width)
-        return network_memory(graph, sizes, self.depth, self.encoder.copies_numbers, mixes - 1)
+        return network_memory(graph, sizes, self.depth, self.encoder.copies_numbers, mixes=mixes)
 
     def input_length(self, job: Job) -> float:
         return 1.0

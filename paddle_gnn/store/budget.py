@@ -4,6 +4,7 @@ import ctypes
 import errno
 import platform
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +24,16 @@ def spare_memory(budget: int | None) -> int:
     return available if budget is None else min(available, budget - _resident())
 
 
-def _resident() -> int:
+def return_freed_memory() -> None:
+    """Allocators keep freed blocks, which would count as in use."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)  # it keeps freed blocks, which would count as in use
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def _resident() -> int:
+    return_freed_memory()
     return psutil.Process().memory_info().rss
 
 
