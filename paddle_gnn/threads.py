@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 # Waking a thread takes some 50 microseconds, about this many float operations.
 _WORTH_A_THREAD = 1_500_000
 _MOST_THREADS = 1024
-# Under `ulimit -v`, each thread's stacks and buffers count in full, in BLAS and DuckDB too.
+# Under `ulimit -v`, each thread's stacks and buffers count in full, in BLAS and Arrow too.
 _ADDRESSES_PER_THREAD = 750_000_000
 
 

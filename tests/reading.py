@@ -1,6 +1,11 @@
 """What the tests of reading share."""
 
+import tempfile
+from pathlib import Path
+
+import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import paddle_gnn as pg
 
@@ -39,3 +44,47 @@ def labels_of(graph):
     if graph.multilabel:
         return [[name for name, has in zip(classes, row) if has == 1] for row in graph.labels]
     return [classes[code] if code >= 0 else None for code in graph.labels]
+
+
+def dense(matrix):
+    return matrix.toarray() if sp.issparse(matrix) else matrix
+
+
+def assert_same(stored, graph):
+    for name in ("indptr", "indices", "weights", "directed"):
+        np.testing.assert_array_equal(*(getattr(g.adjacency, name) for g in (stored, graph)))
+    np.testing.assert_array_equal(dense(stored.features), dense(graph.features))
+    np.testing.assert_array_equal(stored.labels, graph.labels)
+    for part in ("train", "val", "test", "name"):
+        np.testing.assert_array_equal(getattr(stored.split, part), getattr(graph.split, part))
+    assert stored.classes.tolist() == graph.classes.tolist()
+    assert stored.node_ids().tolist() == graph.node_ids().tolist()
+    assert (stored.feature_names, stored.read_options) == (graph.feature_names, graph.read_options)
+    assert (graph.notes, graph.weighted) == (stored.notes, stored.weighted)
+    assert stored.text_columns.keys() == graph.text_columns.keys()
+    for name, (codes, values) in graph.text_columns.items():
+        np.testing.assert_array_equal(stored.text_columns[name].codes, codes)
+        assert stored.text_columns[name].values.tolist() == values.tolist()
+
+
+def load_both(*data, **options):
+    """The graph in memory, once `convert` has given the same one, or the same refusal."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "store")
+        try:
+            graph = pg.load(*data, quiet=True, **options)
+        except pg.InputError as error:
+            assert refusal(pg.convert, *data, out=out, quiet=True, **options) == str(error)
+            raise
+        assert_same(pg.convert(*data, out=out, quiet=True, **options), graph)
+    return graph
+
+
+def by_id(graph):
+    """``{id: features}``."""
+    return dict(zip(graph.node_ids().tolist(), dense(graph.features).tolist()))
+
+
+def csv_text(header, rows, separator=","):
+    lines = [header] * bool(header) + [separator.join(map(str, row)) for row in rows]
+    return "\n".join(lines) + "\n"

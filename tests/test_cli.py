@@ -130,7 +130,7 @@ from paddle_gnn.cli import main
 for command in [[], *([name] for name in {list(COMMANDS)})]:
     with contextlib.suppress(SystemExit):
         main([*command, "--help"])
-assert not {{"paddle", "numba", "scipy", "duckdb"}} & set(sys.modules)
+assert not {{"paddle", "numba", "scipy", "pyarrow"}} & set(sys.modules)
 assert main(["inspect", sys.argv[1]]) == 0
 pg.propagate(pg.load("cora"))
 assert "paddle" not in sys.modules

@@ -4,6 +4,7 @@ import gzip
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from reading import assert_same, dense
 
 import paddle_gnn as pg
 from paddle_gnn import mapped
@@ -17,27 +18,6 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(mapped, "WINDOW_BYTES", 500)
     monkeypatch.setattr(writing, "WINDOW_BYTES", 500)
     monkeypatch.setattr(text, "_HELD_BYTES", 100)
-
-
-def dense(matrix):
-    return matrix.toarray() if sp.issparse(matrix) else matrix
-
-
-def assert_same(stored, graph):
-    for name in ("indptr", "indices", "weights", "directed"):
-        np.testing.assert_array_equal(*(getattr(g.adjacency, name) for g in (stored, graph)))
-    np.testing.assert_array_equal(dense(stored.features), dense(graph.features))
-    np.testing.assert_array_equal(stored.labels, graph.labels)
-    for part in ("train", "val", "test", "name"):
-        np.testing.assert_array_equal(getattr(stored.split, part), getattr(graph.split, part))
-    assert stored.classes.tolist() == graph.classes.tolist()
-    assert stored.node_ids().tolist() == graph.node_ids().tolist()
-    assert (stored.feature_names, stored.read_options) == (graph.feature_names, graph.read_options)
-    assert (graph.notes, graph.weighted) == (stored.notes, stored.weighted)
-    assert stored.text_columns.keys() == graph.text_columns.keys()
-    for name, (codes, values) in graph.text_columns.items():
-        np.testing.assert_array_equal(stored.text_columns[name].codes, codes)
-        assert stored.text_columns[name].values.tolist() == values.tolist()
 
 
 def check(tmp_path, *data, **options):

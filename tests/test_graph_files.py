@@ -160,7 +160,7 @@ def test_an_edge_to_a_node_that_the_file_does_not_list(tmp_path):
 def test_kinds_of_json(tmp_path, content, kind, advice):
     path = write(tmp_path, x_json=content) / "x.json"
     assert json_files.json_kind(path, ReadOptions()) == kind
-    assert advice in str(json_files.misplaced(path, decoding.read_json(path, ReadOptions()), []))
+    assert advice in str(json_files.misplaced(path, decoding.read_json(path, ReadOptions(), [])))
 
 
 class Tensor:

@@ -7,9 +7,9 @@ import threading
 import time
 from contextlib import suppress
 
-import duckdb
 import pytest
 
+import paddle_gnn as pg
 from paddle_gnn import InputError
 from paddle_gnn.cli import main
 from paddle_gnn.threads import run_blocks
@@ -36,12 +36,13 @@ def press():
     time.sleep(0.01)
 
 
-def test_while_duckdb_runs_a_query(interrupted):
+def test_while_arrow_reads_a_table(interrupted, tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\n" + "a,b\n" * 1_000_000)
+
     def job():
-        with duckdb.connect() as connection:
-            threading.Timer(0.1, press).start()
-            for _ in range(100):
-                connection.sql("SELECT max(hash(range)) FROM range(500000000)").fetchall()
+        threading.Timer(0.1, press).start()
+        for _ in range(1000):
+            pg.load(tmp_path, quiet=True)
 
     interrupted(job)
 

@@ -1,7 +1,7 @@
 """Ctrl-C that always ends a command with KeyboardInterrupt.
 
-Left alone, an import can crash on it, a callback from C swallows it, and DuckDB and Arrow turn it
-into errors of their own, which pass for a fault in the file.
+Left alone, an import can crash on it, a callback from C swallows it, and Arrow turns it into an
+error of its own, which passes for a fault in the file.
 """
 
 import logging

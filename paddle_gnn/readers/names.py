@@ -23,6 +23,7 @@ ENDS = (
 WEIGHT = ("weight", "weights", "edgeweight", "w", "权重")
 SPLIT = ("split", "划分")
 ROW_NUMBER = ("", "unnamed0", "index", "idx", "row", "rownumber", "no", "edgeid", "序号")
+TOTALS = ("total", "totals", "grandtotal", "sum", "合计", "总计")
 EDGE_ID = (*ROW_NUMBER, "id", "key")
 PART_WORDS = {
     "train": ("train", "training", "训练", "训练集"),

@@ -84,6 +84,8 @@ class Survey:
         is_number = matches(ids, r"^[-+]?[\d.]+([eE][-+]?\d+)?$")
         is_odd, is_negative = ~is_number, matches(ids, "^-") if is_number.any() else is_number
         strays = as_mask(pc.is_in(pc.utf8_lower(ids), pa.array(MISSING)))
+        if is_number.any() and is_odd.sum() == 1:  # among words, "total" is one more
+            strays = strays | as_mask(pc.is_in(pc.utf8_lower(ids), pa.array(names.TOTALS)))
         strays = strays | as_mask(pc.is_in(ids, pa.array(words)))
         if len(ids) >= _ENOUGH_IDS and not len(self.index):
             strays |= is_odd & (np.count_nonzero(is_odd) <= max(2, len(ids) // 1000))

@@ -78,7 +78,8 @@ def _choose_ends(table: Table, options: ReadOptions) -> tuple[int, int]:
         for role, given in (("source", options.source), ("target", options.target))
     )
     if source is None or target is None:
-        likely = names.find_ends(table.names) or _likely_ends(table, options.weight, source, target)
+        named = table.has_header and names.find_ends(table.names)
+        likely = named or _likely_ends(table, options.weight, source, target)
         if source is None:
             source = next(n for n in likely if n != target)
         if target is None:

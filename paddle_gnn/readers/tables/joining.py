@@ -31,7 +31,6 @@ _BYTES_PER_ID = 40
 _BYTES_PER_EDGE = 36
 _BYTES_PER_CELL = 16
 _UNIT = re.compile(r"[-–—#]+|\(.*\)|\[.*\]|units?", re.IGNORECASE)
-_TOTALS = ("total", "totals", "grandtotal", "sum", "合计", "总计")
 _ABOUT_NODES = ("id", "split", "feature_columns", "drop_columns", "text_columns")
 _ADD_OR_DROP = (
     "Give any other table of nodes with a second --nodes. Or pass --unknown-nodes add to make "
@@ -259,7 +258,7 @@ def _refuse_stray_rows(
         suspects = {}
         if table.has_header and _UNIT.fullmatch(first):
             suspects[nodes[0]] = f"{table.place(0)} has the id {first!r}, like units."
-        if names.plain(last) in _TOTALS:
+        if names.plain(last) in names.TOTALS:
             suspects[nodes[-1]] = f"{table.origin} ends with a row of totals, {last!r}."
         if not index.integers and (node := index.find_exact(pa.array([header]))[0]) >= 0:
             suspects[node] = f"{table.origin} has its header {header!r} again among its rows."

@@ -128,8 +128,7 @@ def _header_by_name(
     above_is_data = any(rows[n][:1] and _NUMBER.fullmatch(rows[n][0]) for n in top if n < best)
     needed = 2 if looks_like_data or above_is_data or best - top[0] > 5 else 1
     if known_names(best) >= needed:
-        return best
-    # Files that were joined end to end repeat their header.
+        return rows.index(rows[best])  # files that were joined end to end repeat their header
     return top[0] if sum(plain(cell) in known for cell in set(rows[top[0]][:20])) > 1 else None
 
 

@@ -66,7 +66,8 @@ def find_leaks(
         blank = is_filler(values)
         share, usual = is_filler(theirs).mean(axis=0), blank.mean(axis=0)
         chance = np.sqrt(np.maximum(usual * (1 - usual), 0.01) * (1 / len(theirs) + 1 / len(nodes)))
-        for column in np.flatnonzero((share >= _NEARLY_ALL) & (share - usual > 3.5 * chance)):
+        is_beyond_chance = share - usual > np.where(by_class, 2, 3.5) * chance
+        for column in np.flatnonzero((share >= _NEARLY_ALL) & is_beyond_chance):
             rows = random.permutation(np.flatnonzero(~blank[:, column]))
             measured = not is_text[column] and not undescribed
             if by_class[column] or _tells(values[rows, column], targets[0][rows], measured):
