@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.environment import default_variable, writable_home
+from paddle_gnn.environment import writable_home
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 
 _INSTALL_PADDLE = "Run `pip install 'paddlepaddle>=3,<4'`, or install paddlepaddle-gpu 3."
+_had_thread_setting = "OMP_NUM_THREADS" in os.environ
 _root_handlers = list(logging.root.handlers)
 os.environ.setdefault("GLOG_minloglevel", "2")
 
-# Paddle would leave OMP_NUM_THREADS at 1, and children would inherit it.
-with warnings.catch_warnings(), writable_home(), default_variable("OMP_NUM_THREADS", "1"):
+with warnings.catch_warnings(), writable_home():
     warnings.simplefilter("ignore")  # it warns of a missing ccache, which only extensions need
     try:
         import paddle
@@ -33,6 +33,8 @@ if paddle.__version__.startswith(("1.", "2.")):
 
 paddle.disable_signal_handler()
 logging.root.handlers[:] = _root_handlers
+if not _had_thread_setting:
+    os.environ.pop("OMP_NUM_THREADS", None)  # Paddle sets it to 1, and children would inherit it
 
 Tensor = Any
 _CPU = paddle.CPUPlace()

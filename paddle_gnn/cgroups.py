@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 ROOT = Path("/sys/fs/cgroup")
@@ -11,17 +12,23 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 # Each limit's file, with the line of memory.stat that counts what cannot be reclaimed.
 _MEMORY_LIMITS = {"memory.max": "anon", "memory.high": "anon", "memory.limit_in_bytes": "total_rss"}
 _CPU_QUOTAS = (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+_UNLIMITED = 2**62  # version 1 writes a huge number
 _NO_LIMIT = (OSError, ValueError, KeyError)  # no such file, or the word "max"
 
 
 def memory_left(root: Path = ROOT) -> Iterator[int]:
     """The bytes left under each limit that binds this process."""
-    for group in _groups(root, "memory"):
-        for file, held in _MEMORY_LIMITS.items():
-            with suppress(*_NO_LIMIT):
-                limit = int((group / file).read_text())
-                statistics = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                yield limit - int(statistics[held])
+    for file in _memory_limit_files(root):
+        with suppress(*_NO_LIMIT):
+            if (limit := int(file.read_text())) < _UNLIMITED:
+                lines = file.with_name("memory.stat").read_text().splitlines()
+                yield limit - int(dict(map(str.split, lines))[_MEMORY_LIMITS[file.name]])
+
+
+@cache
+def _memory_limit_files(root: Path) -> list[Path]:
+    files = (group / name for group in _groups(root, "memory") for name in _MEMORY_LIMITS)
+    return list(filter(os.path.exists, files))
 
 
 def cpu_quotas(root: Path = ROOT) -> Iterator[int]:

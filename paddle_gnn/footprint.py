@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from paddle_gnn.graph import Graph
+from paddle_gnn.mapped import WINDOW_BYTES
 from paddle_gnn.memory import available_memory, is_available
 from paddle_gnn.threads import load_kernels
 
@@ -67,6 +68,11 @@ def search_memory(graph: Graph) -> int:
     """The least bytes in which `Auto` can try the linear models, and then smooth."""
     smoothing = encoded_memory(graph, True) + smoothing_memory(graph, graph.num_classes)
     return int(_SEARCH_KEEPS * max(training_memory(graph)["sgc"], smoothing))
+
+
+def results_memory(graph: Graph, classes: int) -> int:
+    """Bytes to score, write and draw predictions that are on disk, a window at a time."""
+    return 2 * _OVERHEAD + min(3 * 4 * graph.num_nodes * classes, 5 * WINDOW_BYTES)
 
 
 def training_memory(graph: Graph) -> dict[str, int]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier
 
 _ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 1_000_000
 # What a spreadsheet would run as a formula. A plain signed number is harmless.
 _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]\d+(\.\d+)?$"
 

@@ -9,12 +9,13 @@ import numpy as np
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.structure import Structure
-from paddle_gnn.footprint import load_compiler, network_memory
+from paddle_gnn.footprint import load_compiler, network_memory, results_memory
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.context import Context
 from paddle_gnn.models.hops import HopModel
 from paddle_gnn.models.neural import Job
 from paddle_gnn.models.standardizing import Standardizer
+from paddle_gnn.propagation.blocks import working_memory
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.training import Batch, Batches
 
@@ -93,10 +94,12 @@ class BoundedModel(HopModel):
         from paddle_gnn.store.budget import bytes_in
         from paddle_gnn.store.diffusing import require_room
 
-        load_compiler(graph)
         propagated = self.layer_sizes(0)[1] if self.depth else 0
         needed = 4 * graph.num_nodes * (propagated + len(self.classes))
         job = f"Predicting {graph.num_nodes:,} nodes"
+        load_compiler(graph)
+        one_column = working_memory() + 4 * graph.num_nodes
+        graph.store.require_memory(max(one_column, results_memory(graph, len(self.classes))), job)
         require_room(graph.store, needed - bytes_in(graph.store.cache()), job)
 
     def _check_memory(self, graph: Graph) -> None:
