@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import tee
 
 from paddle_gnn.spelling import LIST_SEPARATOR
 
@@ -25,11 +26,14 @@ def split_tags(cell: str, separator: str) -> list[str]:
 def find_separator(values: Iterable[str]) -> str | None:
     """What parts the tags in these distinct cells, if the tags come in other combinations too."""
     # Chosen by their text, so that the order of the rows has no say.
-    cells = heapq.nsmallest(_JUDGED_CELLS, values, key=lambda cell: zlib.crc32(cell.encode()))
-    if any(LIST_SEPARATOR in cell for cell in cells):
+    values, hashed = tee(values)
+    hashes = map(zlib.crc32, map(str.encode, hashed))
+    cells = [cell for _, cell in heapq.nsmallest(_JUDGED_CELLS, zip(hashes, values))]
+    text = "".join(cells)
+    if LIST_SEPARATOR in text:
         return LIST_SEPARATOR
     for separator in ";|,":
-        if any(separator in cell for cell in cells) and _recombines(cells, separator):
+        if separator in text and _recombines(cells, separator):
             return separator
     return "," if cells and all(map(_is_list, cells)) else None
 
@@ -39,9 +43,9 @@ def _is_list(cell: str) -> bool:
 
 
 def _recombines(cells: list[str], separator: str) -> bool:
-    lists = [split_tags(cell, separator) for cell in cells]
+    lists = [split_tags(cell, separator) for cell in cells if separator in cell or cell[:1] in "[{"]
     uses = Counter(tag for tags in lists if len(tags) > 1 for tag in tags)
-    alone = {tags[0] for tags in lists if len(tags) == 1}
+    alone = {tags[0] for tags in lists if len(tags) == 1}.union(cells)
     if separator != ",":
         shared = sum(count for tag, count in uses.items() if count > 1 or tag in alone)
         return 2 * shared >= uses.total() > 0

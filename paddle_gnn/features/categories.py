@@ -20,7 +20,7 @@ from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.spelling import fold
 
 _MOST_CATEGORIES = 1000
-_MANY_VALUES = 1000
+_MANY_VALUES = 2000
 _VALUES_AT_ONCE = 1 << 16
 
 
@@ -36,8 +36,10 @@ class Categories:
     def fit(cls, name: str, column: TextColumn) -> "Categories | None":
         """None for a constant, and for names or free text, where most cells are one of a kind."""
         counts = count_cells(column)
-        if len(counts) > _MANY_VALUES and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
-            return None
+        if len(counts) > _MANY_VALUES:  # spare names the folding of every spelling
+            commonest = np.sort(counts[counts > 1])[-3 * _MOST_CATEGORIES :]
+            if 3 * commonest.sum() < counts.sum():
+                return None
         spellings = Counter(dict(zip(cells_in(column), counts.tolist())))
         values = recurring(spellings, _MOST_CATEGORIES, len(column.codes))
         return cls(name, values) if values else None
@@ -62,11 +64,11 @@ class Categories:
         for cell, count in zip(cells_in(column), count_cells(column).tolist()):
             found = set()
             for value in self.split(cell):
-                if (index := exact.get(value, folded.get(fold(value)))) is not None:
+                if (index := exact[value] if value in exact else folded.get(fold(value), -1)) >= 0:
                     found.add(index)
                 elif count:
                     unseen += count
-                    examples = sorted({*examples, value})[:3]
+                    examples += [value] * (len(examples) < 3 and value not in examples)
             positions.extend(sorted(found))
             ends.append(len(positions))
         if unseen:

@@ -110,8 +110,9 @@ class Encoder:
         return bool(others) or part.width != self.schema.count or not as_given
 
     def __str__(self) -> str:
-        kind = "structural features" if self.parts_of(Structure) else "features"
-        return f"{self.width:,} {kind}, {_DESCRIPTIONS[self.scaling]}"
+        if self.parts_of(Structure):
+            return f"{self.width:,} structural features" + ", row-normalised" * self.normalizes_rows
+        return f"{self.width:,} features, {_DESCRIPTIONS[self.scaling]}"
 
     def reader(
         self, graph: Graph, notes: list[str] | None = None, numbers: Numbers | None = None

@@ -138,8 +138,10 @@ class Numbers:
 
         A row holds enough of its zeros to have the column's median, and ends in NaN if it is short.
         """
-        filled = self.sums(lambda cells: cells != 0, columns).astype(np.int64)
-        lengths = np.minimum(2 * filled + 1, self.num_rows)
+        lengths = np.full(len(columns), self.num_rows)
+        if not self.is_dense:
+            filled = self.sums(lambda cells: cells != 0, columns).astype(np.int64)
+            lengths = np.minimum(2 * filled + 1, lengths)
         store = self.graph.store
         room = _PANEL_BYTES if store is None else store.spare_memory() // 2
         cell_bytes = 14 if self.is_dense else 48

@@ -95,16 +95,19 @@ def node_keys(context: Context, nodes: np.ndarray) -> np.ndarray:
     adjacency, features = context.graph.adjacency, context.features
     keys = _hashed(adjacency.neighbour_counts())
     if isinstance(features, SparseMap):
-        own = features.take_rows(nodes)
-        users = _hashed(np.bincount(own.indices, minlength=own.num_columns))
-        keys[nodes] = _hashed(keys[nodes] + row_sums(own.indptr, users.take(own.indices)))
+        contents = np.diff(features.indptr).astype(np.uint64)
+        if adjacency.num_edges < len(keys):  # too few to tell nodes apart
+            users = _hashed(np.bincount(features.indices, minlength=features.num_columns))
+            contents = row_sums(features.indptr, users.take(features.indices))
+        keys = _hashed(keys + contents)
     pattern = SparseMap(adjacency.indptr, adjacency.indices, None, len(keys), diagonal=0)
-    blocks = reach(pattern, nodes, 2)
+    few = 20 * len(nodes) < len(keys)
+    blocks = reach(pattern, nodes if few else None, 2)
     keys = keys if blocks[0].sources is None else keys[blocks[0].sources]
     for block in blocks:
         around = row_sums(block.matrix.indptr, keys.take(block.matrix.indices))
         keys = _hashed(around + _hashed(keys if block.own is None else keys[block.own]))
-    return keys
+    return keys if few else keys[nodes]
 
 
 def _hashed(numbers: np.ndarray) -> np.ndarray:
