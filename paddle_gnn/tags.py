@@ -16,7 +16,7 @@ _QUOTED = re.compile(r"""(['"])(.*?)\1""")
 
 def split_tags(cell: str, separator: str) -> list[str]:
     """The distinct tags in ``a;b``, or in a list as Python, NumPy or JSON prints it."""
-    parts = cell.split(separator)
+    parts = cell.replace(LIST_SEPARATOR, separator).split(separator)
     if _is_list(cell):
         quoted = [tag for _, tag in _QUOTED.findall(cell)]
         parts = quoted or cell[1:-1].split(separator)

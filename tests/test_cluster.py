@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from test_invariants import from_arrays, made
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
@@ -44,6 +45,14 @@ def test_the_command_line_gives_the_same_on_a_cluster(client, store, tmp_path):
         for name in ("here", "there")
     )
     np.testing.assert_allclose(there, here, atol=1e-3)
+
+
+def test_workers_encode_every_kind_and_divide_the_weights(client, tmp_path):
+    graph = from_arrays(made("flags", "years", "tags"))
+    pg.convert(graph, out=tmp_path / "store")
+    remote = pg.load(tmp_path / "store", scheduler=client)
+    found = pg.SGC().fit(remote).predict_proba(remote)
+    np.testing.assert_allclose(found, pg.SGC().fit(graph).predict_proba(graph), atol=1e-4)
 
 
 def test_a_worker_notices_another_store(client, store, tmp_path):

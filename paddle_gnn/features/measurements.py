@@ -108,7 +108,9 @@ class Measurements(NumericKind):
         """``columns`` has the column of each position along the last axis."""
         np.subtract(cells, self.origin[columns], out, dtype=self.origin.dtype, casting="unsafe")
         unit = self.unit[columns]
-        if len(squashed := np.flatnonzero(unit)):
+        if unit.all():
+            np.arcsinh(out / unit, out)
+        elif len(squashed := np.flatnonzero(unit)):
             out[..., squashed] = np.arcsinh(out.take(squashed, axis=-1) / unit[squashed])
         out -= self.mean[columns]
         out /= self.spread[columns]

@@ -14,8 +14,9 @@ from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.threads import run_blocks
 
 _QUANTILES = 1024
-_FENCE = 4
-_LONG_TAIL = 1.5  # skewness; an exponential distribution has 2
+# Not round, since small whole numbers would fall on them, and to either side in another unit.
+_FENCE = 4.07
+_LONG_TAIL = 1.53  # skewness; an exponential distribution has 2
 _MOSTLY = 0.75
 _FARTHEST = 10
 

@@ -15,6 +15,7 @@ from paddle_gnn.propagation.diffusion import Features
 _FEWEST_FLAGS, _FEWEST_COUNTS = 16, 50
 _LARGEST_COUNT = 1000
 _FEWEST_TO_JUDGE = 5
+_SLIPS = 0.02  # the share of a column's cells that may be unlike the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ def _tally_block(block: Matrix) -> np.ndarray:
 
 def _few(cells: np.ndarray | int) -> np.ndarray | float:
     """So many cells among these may be slips."""
-    return 3 + 0.02 * cells
+    return 3 + _SLIPS * cells
 
 
 def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
@@ -89,14 +90,15 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
     rows, positive, wild = numbers.num_rows, tally.positive, tally.wild
     unused = positive + wild == 0
     possible = ~unused & (wild <= np.minimum(positive, _few(positive))) & (positive + wild < rows)
-    flags = possible & (tally.ones >= 0.98 * positive)
+    flags = possible & (tally.ones >= (1 - _SLIPS) * positive)
+    # Nearly every node has an age or a rating, but no word is that common.
     graded = possible & ~flags & (positive < 0.95 * rows)
-    counts = graded & (tally.whole >= 0.98 * positive)
+    counts = graded & (tally.whole >= (1 - _SLIPS) * positive)
     weights = graded & ~counts
     num_flags, num_counts, num_weights = map(np.count_nonzero, (flags, counts, weights))
-    if num_weights >= _FEWEST_COUNTS and num_weights > num_counts + np.count_nonzero(
-        flags & (positive >= _FEWEST_TO_JUDGE)
-    ):
+    # A rare word's weight may happen to be 1.
+    common_flags = np.count_nonzero(flags & (positive >= _FEWEST_TO_JUDGE))
+    if num_weights >= max(_FEWEST_COUNTS, num_counts + common_flags):
         family = weights
     elif num_flags + num_counts >= _FEWEST_COUNTS and num_counts >= min(num_flags / 4, 32):
         family = flags | counts
@@ -104,6 +106,7 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
         others = np.flatnonzero(~flags & ~unused)
         enough = num_flags >= _FEWEST_FLAGS or (num_flags and _are_constant(numbers, others))
         return (flags | unused) & bool(enough)
+    # A column of another magnitude, such as a price, would swamp its rows.
     sizes = tally.total / np.maximum(positive, 1)
     typical = np.median(sizes[family])
     fitting = family & (typical / 30 < sizes) & (sizes < 10 * typical)

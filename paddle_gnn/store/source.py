@@ -34,8 +34,9 @@ class StoredFeatures:
         return self.graph.adjacency
 
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
-        # Joining several kinds passes through sparse forms of many times their size.
-        pieces = _PIECES if len(self.encoder.parts) > 1 else 1
+        # Joining dense numbers to other kinds passes through sparse forms many times their size.
+        joins = len(self.encoder.parts) > 1 and isinstance(self.graph.features, np.ndarray)
+        pieces = _PIECES if joins else 1
         step = max(-(-len(out) // pieces), 1)
         for start in range(0, len(out), step):
             piece = slice(rows.start + start, min(rows.start + start + step, rows.stop))
