@@ -1,5 +1,6 @@
 """The graphs behind tests/encoders/version-1. Release 0.1.0 saved those models by running this."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,15 +33,15 @@ def graph_of(case, later=False):
         features = np.c_[nodes % 3 + np.sin(nodes), np.exp(nodes**2 % 11), nodes * 0 + 2]
         features[4, 0], features[5, 0] = np.nan, 300 * later
     towns = TextColumn(nodes**2 % 5 % 3 - 1, np.array(["Oslo", "Lima" if later else "Rome"]))
-    return pg.Graph.from_arrays(
+    graph = pg.Graph.from_arrays(
         np.c_[nodes, (nodes**2 + 3) % 30],
         features,
         nodes % 3,
         weights=(nodes % 4 + 1) * (0.01 if later else 20),
         train=nodes[:20],
         text_columns={"town": towns} if "town" in kinds else None,
-        read_options={"index_lists": "index lists" in kinds},
     )
+    return replace(graph, read_options={"index_lists": "index lists" in kinds})
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ _WORTH_FOLDING = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements(NumericKind):
+class Measurements(Scales, NumericKind):
     """``clip((squash(x - origin) - mean) / spread, low, high)``; an empty cell becomes ``fill``.
 
     ``squash`` is ``asinh(x / unit)``, a logarithm that allows 0 and signs, where ``unit`` is
@@ -31,13 +31,6 @@ class Measurements(NumericKind):
     """
 
     kind: ClassVar[str] = "measurements"
-    origin: np.ndarray
-    unit: np.ndarray
-    mean: np.ndarray
-    spread: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    fill: np.ndarray
     precise: bool = False
 
     @classmethod
@@ -47,11 +40,11 @@ class Measurements(NumericKind):
         varying = scales.spread > 0
         if not varying.any():
             return None
-        scales = Scales(*(each[varying] for each in scales))
+        scales = Scales(*(each[varying] for each in vars(scales).values()))
         detail = np.where(scales.unit, scales.unit, scales.spread)
         far = np.abs(scales.origin) > _FLOAT32_CENTRE * detail
         precise = bool(numbers.graph.features.dtype == np.float64 and far.any())
-        fields = {name: each.astype(np.float32) for name, each in scales._asdict().items()}
+        fields = {name: each.astype(np.float32) for name, each in vars(scales).items()}
         if precise:
             fields["origin"] = scales.origin
         return cls(columns[varying], precise=precise, **fields)

@@ -4,8 +4,8 @@ Each follows its column through a change of unit. Bell-shaped columns need only 
 which take one pass. The rest are sorted, and judged without their wild cells.
 """
 
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ _MOSTLY = 0.75
 _FARTHEST = 10
 
 
-class Scales(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Scales:
     """A number for each column, as `Measurements` uses them. A constant has no ``spread``."""
 
     origin: np.ndarray
@@ -34,7 +35,7 @@ class Scales(NamedTuple):
 
 
 def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
-    scales = np.zeros((len(Scales._fields), len(columns)))
+    scales = np.zeros((len(fields(Scales)), len(columns)))
     full = np.arange(len(columns))
     if not numbers.is_dense:
         full = full[2 * numbers.sums(lambda cells: cells != 0, columns) > numbers.num_rows]
@@ -49,12 +50,12 @@ def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
     fitted = Scales(*scales)
     # One cell among few has more sway, so it is held closer.
     bound = np.clip(np.sqrt(numbers.num_rows / 100), 4, 8)
-    return fitted._replace(low=np.minimum(fitted.low, -bound), high=np.maximum(fitted.high, bound))
+    return replace(fitted, low=np.minimum(fitted.low, -bound), high=np.maximum(fitted.high, bound))
 
 
 @np.errstate(all="ignore")
 def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scales, and for which columns they hold: the bell-shaped ones."""
+    """A row for each field of `Scales`, and whether each column is bell-shaped, so that they hold."""
     pivot = numbers.first_row()[columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
@@ -72,12 +73,12 @@ def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.n
     # A few sentinels fatten the tails. Many make two points, whose kurtosis is skew² + 1.
     bell = (skew**2 + 1.3 < kurtosis) & (kurtosis < 4.4) & (np.abs(skew) < 0.9)
     zeros = np.zeros(len(columns))
-    return np.array(Scales(pivot, zeros, mean, spread, zeros, zeros, zeros)), bell
+    return np.array([pivot, zeros, mean, spread, zeros, zeros, zeros]), bell
 
 
 @np.errstate(all="ignore")
 def _by_order(panel: np.ndarray, zeros: np.ndarray, rows: int, start: int, stop: int) -> np.ndarray:
-    """The scales of some of `Numbers.sorted_columns`."""
+    """A row for each field of `Scales`, for some of `Numbers.sorted_columns`."""
     median, values, weights = _summary(panel[start:stop], zeros[start:stop])
     has_gaps = weights.sum(axis=1) < rows - 0.5
     weights = weights * (np.abs(values) <= _FENCE * _reach(values))
@@ -113,7 +114,7 @@ def _by_order(panel: np.ndarray, zeros: np.ndarray, rows: int, start: int, stop:
     # One value among empty cells is a flag.
     marks = (spread == 0) & has_gaps[:, None] & np.isfinite(median)
     spread[marks], fill[marks] = np.maximum(np.abs(median[marks]), 1), -2
-    return np.hstack(Scales(median + end, unit, mean, spread, low, high, fill)).T
+    return np.hstack([median + end, unit, mean, spread, low, high, fill]).T
 
 
 def _summary(panel: np.ndarray, zeros: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -98,7 +98,7 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
     num_flags, num_counts, num_weights = map(np.count_nonzero, (flags, counts, weights))
     # A rare word's weight may happen to be 1.
     common_flags = np.count_nonzero(flags & (positive >= _FEWEST_TO_JUDGE))
-    if num_weights >= max(_FEWEST_COUNTS, num_counts + common_flags):
+    if num_weights >= _FEWEST_COUNTS and num_weights > num_counts + common_flags:
         family = weights
     elif num_flags + num_counts >= _FEWEST_COUNTS and num_counts >= min(num_flags / 4, 32):
         family = flags | counts
