@@ -171,7 +171,7 @@ def test_one_value_among_empty_cells_is_a_flag():
 
 def test_mostly_zero_columns_stay_sparse():
     rng = np.random.default_rng(0)
-    features = sp.random_array((2000, 500), density=0.01, rng=rng, format="csr")
+    features = sp.random_array((2000, 500), density=0.01, random_state=rng, format="csr")
     features.data = rng.normal(size=features.nnz)
     graph = pg.Graph.from_arrays([], sp.hstack([features, rng.normal(size=(2000, 1))]))
     assert Encoder.fit(graph).encode(graph).num_entries == features.nnz + 2000

@@ -119,7 +119,8 @@ def _write_folder(
         return_freed_memory()
         write_predictions(model, graph, out / "predictions.csv")
         with atomic_path(out / "metrics.json") as scratch:
-            scratch.write_text(json.dumps(result, indent=1, ensure_ascii=False), encoding="utf-8")
+            figures = json.dumps(result, indent=1, ensure_ascii=False)
+            scratch.write_text(figures, "utf-8", "backslashreplace")  # a path may not be UTF-8
         written = time.perf_counter()
         return_freed_memory()
 
