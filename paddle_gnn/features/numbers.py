@@ -181,7 +181,11 @@ def column_sums(block: Matrix, cells: np.ndarray) -> np.ndarray:
             return np.bincount(block.indices[np.flatnonzero(cells)], minlength=block.shape[1])
         # Float32 counts exactly to 2^24.
         cells = cells.astype(np.float32 if block.shape[0] <= 2**24 else np.float64)
-    return np.ones(block.shape[0], cells.dtype) @ with_cells(block, cells)
+    if isinstance(block, np.ndarray):
+        return np.ones(len(block), cells.dtype) @ cells
+    # As one long row, whose repeated columns add up, the entries are read fastest.
+    ends = np.array([0, len(cells)], block.indptr.dtype)
+    return sp.csr_array((cells, block.indices, ends), (1, block.shape[1])).toarray()[0]
 
 
 def _in_cache(

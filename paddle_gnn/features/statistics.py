@@ -55,7 +55,7 @@ def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
 
 @np.errstate(all="ignore")
 def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row for each field of `Scales`, and whether each column is bell-shaped, so that they hold."""
+    """A row for each field of `Scales`, and the bell-shaped columns, for which it holds."""
     pivot = numbers.first_row()[columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
