@@ -1,12 +1,15 @@
 """Text with a separator between its cells. Arrow parses what is regular, and `csv` the rest."""
 
+import codecs
 import csv
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -141,7 +144,6 @@ class TextFile:
         wanted = [names[n] for n in columns]
         size = min(max(_BLOCK_BYTES, _BYTES_PER_COLUMN * layout.width), 4 * _BLOCK_BYTES)
         parts = 1 if size > _BLOCK_BYTES else min(thread_count(), 8)
-        parsing = pyarrow.csv.ParseOptions(delimiter=self.separator)
         converting = pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(wanted, pa.string()),
             include_columns=wanted,
@@ -153,27 +155,56 @@ class TextFile:
                 stream.readline(LONGEST_LINE).rstrip() for _ in range(layout.skip)
             ):
                 raise _Irregular
-            while block := stream.read(size) + (rest := stream.readline(LONGEST_LINE)):
-                if len(rest) == LONGEST_LINE or self._is_irregular(block, separator):
+            while block := _whole_rows(stream, size):
+                if self._is_irregular(block, separator):
                     raise _Irregular
                 reading = pyarrow.csv.ReadOptions(
                     column_names=names, use_threads=parts > 1, block_size=len(block) // parts + 4096
                 )
+                parsing = pyarrow.csv.ParseOptions(self.separator, newlines_in_values=b'"' in block)
                 batch = pyarrow.csv.read_csv(pa.py_buffer(block), reading, parsing, converting)
-                if b'"' in block and len(batch) != _filled_lines(block):
-                    raise _Irregular  # a cell of several lines, or a stray quote
                 yield batch.rename_columns([""] * len(wanted))
 
     def _is_irregular(self, block: bytes, separator: bytes) -> bool:
         if self._edges and (b"#" in block or b"%" in block) and _COMMENT_LINE.search(block):
             return True
-        if separator == b" ":
-            return any(odd in block for odd in (b"\t", b"  ", b"\n ", b" \n", b" \r"))
-        return b'"' in block and (separator + b' "' in block or block.count(b'"') % 2 == 1)
+        if separator == b" " and (b"\t" in block or _has_spare_spaces(block)):
+            return True
+        return b'"' in block and not _quotes_enclose_cells(block, separator)
 
 
-def _filled_lines(block: bytes) -> int:
-    return block.rstrip(b"\r\n").count(b"\n") + 1
+def _whole_rows(stream: IO[bytes], size: int) -> bytes:
+    """About ``size`` bytes, up to a line's end that is not within quotes."""
+    pieces, extra = [stream.read(size)], 0
+    quotes = _count(pieces[0], '"') if b'"' in pieces[0] else 0
+    while line := stream.readline(LONGEST_LINE):
+        pieces.append(line)
+        quotes, extra = quotes + line.count(b'"'), extra + len(line)
+        if len(line) == LONGEST_LINE or (quotes % 2 and extra > size):
+            raise _Irregular
+        if not quotes % 2:
+            break
+    return b"".join(pieces).removeprefix(codecs.BOM_UTF8)
+
+
+def _count(block: bytes, letter: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(letter)))
+
+
+def _has_spare_spaces(block: bytes) -> bool:
+    letters = np.frombuffer(block, np.uint8)
+    is_space, is_blank = letters == ord(" "), letters <= ord(" ")
+    is_spare = (is_space[1:] & is_blank[:-1]) | (is_space[:-1] & is_blank[1:])
+    return bool(is_space[0] or is_spare.any())
+
+
+def _quotes_enclose_cells(block: bytes, separator: bytes) -> bool:
+    """Whether each quote opens a cell, closes one or is doubled. Parsers differ on any other."""
+    letters = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    quotes = np.flatnonzero(letters == ord('"'))
+    is_border = np.isin(np.arange(256), list(separator + b'\r\n"'))
+    borders = letters[quotes[::2] - 1], letters[quotes[1::2] + 1]
+    return not len(quotes) % 2 and all(is_border.take(each).all() for each in borders)
 
 
 def batches_of_rows(rows: Iterator[Row], width: int, columns: Sequence[int]) -> Iterator[pa.Table]:

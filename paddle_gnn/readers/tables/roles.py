@@ -13,6 +13,7 @@ from paddle_gnn.readers.tables.cells import as_text, is_list, is_text, matches, 
 from paddle_gnn.readers.tables.ids import loosened
 from paddle_gnn.readers.tables.numbers import decimal_marks, parse_numbers
 from paddle_gnn.readers.tables.table import Table
+from paddle_gnn.readers.tables.vectors import vector_length
 
 _MASK_FORMS = ("{}mask", "{}masks", "mask{}", "is{}", "in{}", "{}set", "{}flag", "{}split")
 _MOST_WORDS = 50
@@ -139,12 +140,10 @@ def choose_labels(
 
 def _is_label_by_position(table: Table, likely: list[int], taken: set[int | None]) -> bool:
     """Whether the last likely column is the label, although its name does not say so."""
-    if not likely:
+    if not likely or vector_length(cells := table.filled([max(likely)])[max(likely)]) > 2:
         return False
     others = [n for n, name in enumerate(table.names) if name and n not in taken]
-    is_words = max(likely) not in decimal_marks(
-        {max(likely): table.filled([max(likely)])[max(likely)]}, table.describe, "."
-    )
+    is_words = max(likely) not in decimal_marks({max(likely): cells}, table.describe, ".")
     if not table.has_header:
         is_linqs = ".content" in table.origin
         if not len(as_text(table.head.column(others[-1])).drop_null()):

@@ -32,6 +32,8 @@ class RowMatcher:
 
     def nodes_of(self, count: int, origin: str, usual_first: int | None = None) -> np.ndarray:
         """``usual_first`` is how the format counts, where the ids leave that open."""
+        if not count:
+            raise InputError(f"{origin} has no rows.")
         if count not in self.matched:
             self.matched[count] = self._match(count, origin, usual_first)
         return self.matched[count]

@@ -67,7 +67,7 @@ class Table:
 
     def hold(self) -> None:
         """Parse the file once, for all the scans to come."""
-        if not self.is_small:
+        if not self.is_small and self._counted is None:
             self.batches = scan_of(pa.concat_tables(self.batches(self.columns)))
 
     @cached_property
@@ -76,11 +76,11 @@ class Table:
         found, most = [], 3 * self._sample_rows
         for batch in self.batches(self.columns):
             found.append(batch)
-            if sum(map(len, found)) >= most:
+            if sum(map(len, found)) >= most and self.expected_rows > 2 * most:
                 return pa.concat_tables(found).slice(0, most)
         rows = pa.concat_tables(found)
-        self.batches, self._counted = scan_of(rows), len(rows)
-        return rows
+        self.batches, self._counted = scan_of(rows), len(rows)  # it is all read, so keep it
+        return rows.slice(0, most)
 
     @property
     def is_small(self) -> bool:

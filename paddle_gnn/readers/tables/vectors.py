@@ -46,12 +46,13 @@ def vector_length(cells: pa.Array) -> int:
     lengths, values = _lengths(lists), parse_numbers(lists.flatten(), ".")
     if not len(values) or np.mean(np.isinf(values)) > 1 - _FEWEST_ALIKE:
         return 0
-    usual = int(np.bincount(lengths[lengths > 0]).argmax())
+    lengths = lengths[lengths > 0]
+    usual = int(np.bincount(lengths).argmax())
     has_fractions = np.any(values[np.isfinite(values)] % 1)
-    if has_fractions:
-        return int(lengths.max())
-    is_even = np.mean(lengths[lengths > 0] == usual) >= (_FEWEST_ALIKE if usual > 10 else 1)
-    return usual if is_even and usual > 1 else 0
+    if np.mean(lengths == usual) >= (_FEWEST_ALIKE if usual > 10 or has_fractions else 1):
+        return usual if usual > 1 or has_fractions else 0
+    # Series of different lengths are padded, unless most of the cells would then be empty.
+    return int(lengths.max()) if has_fractions and lengths.max() < 10 * lengths.mean() else 0
 
 
 def parse_vectors(cells: Cells, length: int) -> np.ndarray:
