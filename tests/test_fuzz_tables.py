@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -62,49 +63,9 @@ FOLDERS = {
         "split/time/train.csv": "0\n1\n",
     },
 }
-CELLS = [
-    *[
-        "0",
-        "1",
-        "2",
-        "3",
-        "7",
-        "007",
-        "-1",
-        "1.0",
-        "0.5",
-        "1,5",
-        "1e99",
-        "1e+12",
-        "99999999999999999999",
-        "a",
-        "b",
-        "NA",
-        "nan",
-        "inf",
-        "٣",
-        "²",
-        "林",
-    ],
-    *[
-        "id",
-        "label",
-        "source",
-        "target",
-        "weight",
-        "train",
-        "test",
-        "split",
-        "a;b",
-        "[1,2]",
-        "[]",
-        "0;1",
-        '"',
-        "#",
-        "true",
-    ],
-    *["", " ", "x y"],
-]
+CELLS = ["", " ", "x y", '"', "#", "a;b", "[1,2]", "[]", "0;1", "٣", "²", "林", "9" * 20]
+CELLS += re.split(" ", "0 1 2 3 7 007 -1 1.0 0.5 1,5 1e99 1e+12 a b NA nan inf true")
+CELLS += ["id", "label", "source", "target", "weight", "train", "test", "split"]
 OBJECTS = [
     0,
     1,

@@ -15,11 +15,12 @@ from paddle_gnn.store import budget
 
 EDGES = "source,target\n0,1\n"
 RUN_ALL = """
-import contextlib, io, json, sys
+import io, json, sys
+from contextlib import redirect_stderr, redirect_stdout
 from paddle_gnn.cli import main
 found = {}
 for name, words in json.loads(sys.argv[1]).items():
-    with contextlib.redirect_stderr(io.StringIO()) as messages, contextlib.redirect_stdout(messages):
+    with redirect_stderr(io.StringIO()) as messages, redirect_stdout(messages):
         found[name] = [main(words), messages.getvalue()]
 print(json.dumps(found))
 """

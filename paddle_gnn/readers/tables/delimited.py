@@ -161,7 +161,9 @@ class TextFile:
                 reading = pyarrow.csv.ReadOptions(
                     column_names=names, use_threads=parts > 1, block_size=len(block) // parts + 4096
                 )
-                parsing = pyarrow.csv.ParseOptions(self.separator, newlines_in_values=b'"' in block)
+                parsing = pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=b'"' in block
+                )
                 batch = pyarrow.csv.read_csv(pa.py_buffer(block), reading, parsing, converting)
                 yield batch.rename_columns([""] * len(wanted))
 
