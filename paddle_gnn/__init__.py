@@ -8,7 +8,7 @@ from typing import Any
 
 from paddle_gnn.environment import prepare_libraries
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Graph": "graph",
