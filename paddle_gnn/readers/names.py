@@ -53,7 +53,7 @@ HEADER_WORDS = frozenset(
     word for word in (*ID, *LABEL, *sum(ENDS, ()), *WEIGHT, *SPLIT) if word not in tuple("uvwy")
 )
 
-_END_WORDS = (
+END_WORDS = (
     ("source", "target"), ("src", "dst"), ("from", "to"), ("start", "end"), ("src", "tgt"),
     ("src", "dest"), ("source", "destination"), ("a", "b"), ("1", "2"), ("left", "right"),
 )  # fmt: skip
@@ -62,24 +62,6 @@ _ABOUT_AN_EDGE = {
     *WEIGHT, "type", "label", "kind", "relation", "predicate", "interaction", "rating", "score",
     "amount", "count", "value", "distance", "cost", "strength", "time", "timestamp", "ts", "date",
     "datetime", "year", "类型", "关系", "时间", "日期", "金额", "评分",
-}  # fmt: skip
-# Things that are told apart by their own ids. The words of one group may name one kind.
-_KINDS = (
-    "user uid customer client member person account buyer player employee student reader viewer "
-    "patient author actor passenger 用户 客户 学生 作者 患者",
-    "item iid product sku asin article paper document doc book movie film song track video game "
-    "post page news 商品 物品 产品 论文 电影",
-    "order 订单", "course class 课程", "doctor physician 医生", "teacher 教师",
-    "merchant shop store business restaurant company 商户 公司", "artist", "device 设备", "venue",
-    "team", "group", "tag", "word", "gene protein", "drug compound", "disease",
-)  # fmt: skip
-# What one node is to another of its own kind.
-_ROLES = {
-    *(word for pair in (*ENDS, *_END_WORDS) for word in pair), "friend", "follower", "followee",
-    "followed", "following", "follows", "parent", "child", "manager", "neighbor", "neighbour",
-    "other", "ref", "reference", "referrer", "related", "similar", "recipient", "contact", "peer",
-    "partner", "payer", "payee", "winner", "loser", "node", "next", "prev", "previous", "linked",
-    "home", "away", "in", "out", "boss", "supervisor", "spouse", "opponent", "first", "second",
 }  # fmt: skip
 
 _NEO4J_ROLE = re.compile(r":(ID|LABEL|START_ID|END_ID)(\(.*\))?(\{.*\})?$", re.IGNORECASE)
@@ -127,7 +109,7 @@ def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
         if len(found := matching(header, pair)) == 2:
             return found[0], found[1]
     parts = [tuple(re.findall(r"[^\W\d_]+|\d+", _spaced(name))) for name in header[:50]]
-    for first, second in _END_WORDS:
+    for first, second in END_WORDS:
         for source, own in enumerate(parts):
             twin = tuple(second if word == first else word for word in own)
             if len(own) > 1 and twin != own and twin in parts and not _ABOUT_AN_EDGE & {*own}:
@@ -158,28 +140,6 @@ def stem(name: str) -> str:
     return re.sub(r"(ids?|idx|index|key|code|no|number|name|编号|s)$", "", plain(name)) or plain(
         name
     )
-
-
-def _kind(name: str) -> int | None:
-    said = {stem(name), plain(name)}
-    return next((n for n, group in enumerate(_KINDS) if said & {*group.split()}), None)
-
-
-def are_known_kinds(source: str, target: str) -> bool:
-    return None not in (kinds := {_kind(source), _kind(target)}) and len(kinds) == 2
-
-
-def are_two_kinds(source: str, target: str, id_name: str | None) -> bool:
-    """Whether the names of an edge's ends suggest two kinds of node, as user and item do."""
-    if are_known_kinds(source, target):
-        return True
-    one, other = stem(source), stem(target)
-    if one in other or other in one or one[:4] == other[:4]:
-        return False
-    if _ROLES & {one, other, *words(source), *words(target)}:
-        return False
-    are_keys = one != plain(source) and other != plain(target)
-    return are_keys or (id_name is not None and stem(id_name) in (one, other))
 
 
 def part_of(name: str) -> str | None:

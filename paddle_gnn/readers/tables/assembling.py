@@ -16,6 +16,7 @@ from paddle_gnn.readers.tables.columns import left_out_note
 from paddle_gnn.readers.tables.features import Block, feature_names, side_by_side
 from paddle_gnn.readers.tables.leaks import find_leaks
 from paddle_gnn.readers.tables.nodes import NodeCells, NodeTable, read_cells, rows_of_nodes
+from paddle_gnn.readers.tables.numbering import Numbered
 from paddle_gnn.readers.tables.triplets import FeatureMatrix
 from paddle_gnn.spelling import MISSING, fold
 from paddle_gnn.splits import Split, make_split, stratified_split
@@ -25,14 +26,13 @@ _MOST_FOLDED = 5000
 
 def assemble(
     edges: EdgeStream,
-    tables: Sequence[NodeTable],
+    numbered: Numbered,
     matrix: FeatureMatrix | None,
-    matrix_nodes: Any,
-    count: int,
     options: ReadOptions,
     backend: Backend,
     notes: list[str],
 ) -> RawGraph:
+    tables, matrix_nodes, count = numbered.tables, numbered.matrix_nodes, len(numbered.index)
     read = [read_cells(table, count, options, backend, notes) for table in tables]
     labels = next((each.labels for each in read if each.labels), None)
     if labels is None:

@@ -19,6 +19,10 @@ from paddle_gnn.readers.tables.numbers import parse_numbers
 from paddle_gnn.spelling import MISSING
 
 _ENOUGH_IDS = 10
+_ADD_OR_DROP = (
+    "Give any other table of nodes with a second --nodes. Or pass --unknown-nodes add to make "
+    "them nodes without features, or --unknown-nodes drop to leave those edges out."
+)
 
 
 @dataclass(eq=False)
@@ -142,9 +146,7 @@ def edge_chunks(
     index: NodeIndex,
     options: ReadOptions,
     notes: list[str],
-    advice: str,
 ) -> Iterator[EdgeChunk]:
-    """``advice`` says what to do about an unknown id."""
     dropped = 0
     for each in edges:
         first = 0
@@ -158,7 +160,7 @@ def edge_chunks(
                 if unknown and options.unknown_nodes != "drop":
                     (survey := Survey(edges, index)).require_consistent(strictly=True)
                     survey.refuse_strays()
-                    raise survey.error(advice)
+                    raise survey.error(_ADD_OR_DROP)
                 dropped += int(unknown)
             if each.weight is not None:
                 with np.errstate(over="ignore"):
@@ -197,43 +199,3 @@ def _bad_weight(edges: EdgeTable, row: int) -> InputError:
         f"{'no weight' if weight is None else f'weight {weight}'}. Weights must be finite numbers "
         "and not negative; --weight none ignores them."
     )
-
-
-def refuse_two_id_spaces(edges: EdgeTable, index: NodeIndex, id_name: str | None) -> None:
-    """User 1 and item 1 are two nodes, and one table of ids cannot hold both."""
-    table = edges.table
-    source, target = (table.names[end] for end in edges.ends)
-    is_marked = None not in (spaces := [*map(names.id_space, (source, target))])
-    if not (len({*spaces}) > 1 if is_marked else names.are_two_kinds(source, target, id_name)):
-        return
-    seen, counts, loops = index.new_dictionary(), np.zeros((2, 0)), 0
-    listed = np.zeros(2, int)
-    for batch in table.batches(edges.ends):
-        ends = [seen.add(index.as_ids(cells))[0] for cells in batch.columns]
-        counts = np.pad(counts, [(0, 0), (0, len(seen) - counts.shape[1])])
-        for side, numbers in enumerate(ends):
-            counts[side] += np.bincount(numbers + 1, minlength=len(seen) + 1)[1:]
-            listed[side] += np.count_nonzero(index.find_exact(batch.column(side)) >= 0)
-        loops += int(np.sum((ends[0] == ends[1]) & (ends[0] >= 0)))
-    # Ids of two kinds meet by chance, as often as this. A node seldom has an edge to itself.
-    by_chance = counts[0] @ counts[1] / max(counts[0].sum(), 1)
-    is_one_kind = (
-        not is_marked and by_chance > 5 and not loops and not names.are_known_kinds(source, target)
-    )
-    is_listed_as_one = (
-        id_name is not None and min(listed) > 0 and _names_one(id_name, source, target)
-    )
-    if (by_chance or is_listed_as_one) and not is_one_kind:
-        raise InputError(
-            f"{table.origin}: {source!r} and {target!r} name two kinds of node, but share ids. "
-            "Give each kind a prefix, such as u1 and i1, in every file. If they are one kind, "
-            "pass --same-ids."
-        )
-
-
-def _names_one(id_name: str, source: str, target: str) -> bool:
-    """Whether a node table is about the kind of node at one of the ends only."""
-    kind = names.id_space(id_name) or names.stem(id_name)
-    return bool(kind) and kind in {
-        names.id_space(end) or names.stem(end) for end in (source, target)
-    }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,10 @@ _NAME_THEM = "Name the ends with --source and --target."
 
 @dataclass(frozen=True)
 class EdgeTable:
-    """A table with the positions of its columns. ``kind`` says which edges are undirected."""
+    """A table with the positions of its columns.
+
+    ``kind`` says which edges are undirected. ``given`` is the path or object that it was read from.
+    """
 
     table: Table
     source: int
@@ -31,6 +35,7 @@ class EdgeTable:
     weight: int | None = None
     decimal: str = "."
     kind: int | None = None
+    given: Any = None
 
     @property
     def ends(self) -> list[int]:

@@ -1,17 +1,18 @@
 """The files about nodes and edges, opened, with every column's role chosen."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 import scipy.sparse as sp
 
+from paddle_gnn.builder import Backend
 from paddle_gnn.errors import InputError
 from paddle_gnn.readers import matrices, names
 from paddle_gnn.readers.options import ReadOptions, is_off
 from paddle_gnn.readers.tables import roles
-from paddle_gnn.readers.tables.cells import as_text
+from paddle_gnn.readers.tables.cells import as_text, is_text
 from paddle_gnn.readers.tables.columns import NodeColumns, choose_node_columns
 from paddle_gnn.readers.tables.ends import EdgeTable, choose_edge_columns
 from paddle_gnn.readers.tables.grids import EdgeMatrix
@@ -22,19 +23,92 @@ from paddle_gnn.readers.tables.triplets import FeatureMatrix, is_triplets, read_
 
 _COLUMN_OPTIONS = ("id", "label", "split", "feature_columns", "drop_columns", "text_columns")
 _APOC = ("_id", "_labels", "_start", "_end")
+_BYTES_PER_ID = 40
+_BYTES_PER_EDGE = 36
+_BYTES_PER_CELL = 16
+_ABOUT_NODES = ("id", "split", "feature_columns", "drop_columns", "text_columns")
 
 
-def open_edge_table(source: Any, options: ReadOptions, notes: list[str]) -> EdgeTable | EdgeMatrix:
+@dataclass(frozen=True)
+class Sources:
+    """The edges are in tables, or else in one ``adjacency`` matrix."""
+
+    edges: list[EdgeTable]
+    adjacency: EdgeMatrix | None
+    tables: list[tuple[Table, NodeColumns]]
+    matrix: FeatureMatrix | None
+
+    @property
+    def id_columns(self) -> list[pa.Array]:
+        """The first cells of everything that holds ids, the node tables' first."""
+        keyed = [table.head.column(own.id) for table, own in self.tables if own.id is not None]
+        ends = [each.table.head.column(end) for each in self.edges for end in each.ends]
+        matrices = [each.ids for each in (self.matrix, self.adjacency) if each]
+        return keyed + ends + [pa.array(ids[:1]) for ids in matrices if ids is not None]
+
+    @property
+    def has_text_ids(self) -> bool:
+        """Whether the ids are typed as text, so that "7" is not to come back as a number."""
+        keyed = [table for table, columns in self.tables if columns.id is not None]
+        tables = keyed or [each.table for each in self.edges]
+        return bool(tables) and tables[0].typed and is_text(self.id_columns[0])
+
+
+def open_sources(
+    nodes: Sequence[Any],
+    edges: Sequence[Any],
+    features: Any,
+    options: ReadOptions,
+    backend: Backend,
+    notes: list[str],
+) -> Sources:
+    opened = [_open_edge_table(source, options, notes) for source in edges]
+    edge_tables = [each for each in opened if isinstance(each, EdgeTable)]
+    adjacency = next((each for each in opened if isinstance(each, EdgeMatrix)), None)
+    if adjacency and len(opened) > 1:
+        raise InputError(f"{adjacency.origin} is a matrix, and cannot be joined to other edges.")
+    tables, matrix = _open_about_nodes(nodes, features, options, notes)
+    _prepare(tables, edge_tables, options, backend)
+    some_ids = {*(adjacency and adjacency.ids or ())}
+    some_ids = some_ids.union(*(each.some_ids() for each in edge_tables))
+    return Sources(edge_tables, adjacency, _choose_roles(tables, some_ids, options, notes), matrix)
+
+
+def _prepare(
+    tables: Sequence[Table], edges: Sequence[EdgeTable], options: ReadOptions, backend: Backend
+) -> None:
+    """Refuse at once what cannot work, and hold the tables that are read more than once."""
+    if not tables:
+        for each in edges:
+            _refuse_apoc(each)
+        if options.label is not None and not is_off(options.label):
+            raise InputError(f"--label {options.label} needs a node table: give one with --nodes.")
+        unused = [name for name in _ABOUT_NODES if not is_off(getattr(options, name))]
+        options.refuse("a graph without a node table", *unused)
+    if len({each.weight is None for each in edges if len(each.table.head)}) > 1:
+        raise InputError("Only some files of edges have weights. Give all some, or --weight none.")
+    rows = sum(each.table.expected_rows * (1 if each.weight is None else 2) for each in edges)
+    ids = _BYTES_PER_ID * max((table.expected_rows for table in tables), default=0)
+    job = f"Reading about {sum(each.table.expected_rows for each in edges):,} edges"
+    backend.require(ids, job, _BYTES_PER_EDGE * rows)
+    for table in tables or [each.table for each in edges]:
+        if not table.typed and backend.can_hold(
+            _BYTES_PER_CELL * table.expected_rows * len(table.names)
+        ):
+            table.hold()
+
+
+def _open_edge_table(source: Any, options: ReadOptions, notes: list[str]) -> EdgeTable | EdgeMatrix:
     table = open_edges(source, options, notes)
     if isinstance(table, EdgeMatrix):
         options.refuse("an adjacency matrix", "source", "target", "same_ids")
         if options.weight is not None and not is_off(options.weight):
             options.refuse("an adjacency matrix, which holds its own weights", "weight")
         return table
-    edges = choose_edge_columns(table, options)
+    edges = replace(choose_edge_columns(table, options), given=source)
     if options.header is None and not table.typed and not table.has_header and _has_counts(edges):
         notes.append(f"{table.origin}: the first line counts the nodes and edges, and is no edge")
-        return _reopened(source, edges, options, notes)
+        return _reopened(edges, options, notes)
     return edges
 
 
@@ -52,17 +126,17 @@ def _has_counts(edges: EdgeTable) -> bool:
     return highest <= nodes and (str(nodes) not in ids or highest < rows)
 
 
-def _reopened(source: Any, edges: EdgeTable, options: ReadOptions, notes: list[str]) -> EdgeTable:
+def _reopened(edges: EdgeTable, options: ReadOptions, notes: list[str]) -> EdgeTable:
     """With the first row taken the other way: as a header if it was not one, and the reverse."""
-    table = open_edges(source, replace(options, header=not edges.table.has_header), notes)
+    table = open_edges(edges.given, replace(options, header=not edges.table.has_header), notes)
     assert isinstance(table, Table)
     if table.has_header and all(name[:1].isdigit() for name in table.names):
         table.names, table.has_header = edges.table.names, False  # they are counts, not names
-    return choose_edge_columns(table, options)
+    return replace(choose_edge_columns(table, options), given=edges.given)
 
 
 def check_header(
-    source: Any, edges: EdgeTable, index: NodeIndex, options: ReadOptions, notes: list[str]
+    edges: EdgeTable, index: NodeIndex, options: ReadOptions, notes: list[str]
 ) -> EdgeTable:
     """With the ids at hand, the first row of edges need not be judged by its looks."""
     table = edges.table
@@ -76,10 +150,10 @@ def check_header(
         first = [str(cell) for cells in rows for cell in cells[:1]]
         is_words = len(first) == 2 and not any(c[-1:].isdigit() and c[0].isdigit() for c in first)
         is_wrong = is_words and all(not own[0] and own[1:].all() for own in known)
-    return _reopened(source, edges, options, notes) if is_wrong else edges
+    return _reopened(edges, options, notes) if is_wrong else edges
 
 
-def open_node_sources(
+def _open_about_nodes(
     nodes: Sequence[Any], features: Any, options: ReadOptions, notes: list[str]
 ) -> tuple[list[Table], FeatureMatrix | None]:
     tables = [open_table(source, "nodes", options, notes) for source in nodes]
@@ -97,7 +171,7 @@ def open_node_sources(
     return [*tables, table], None
 
 
-def refuse_apoc(edges: EdgeTable) -> None:
+def _refuse_apoc(edges: EdgeTable) -> None:
     if {*_APOC} <= {*edges.table.names}:
         name = edges.table.origin
         raise InputError(
@@ -106,7 +180,7 @@ def refuse_apoc(edges: EdgeTable) -> None:
         )
 
 
-def choose_roles(
+def _choose_roles(
     tables: Sequence[Table], some_ids: set[str], options: ReadOptions, notes: list[str]
 ) -> list[tuple[Table, NodeColumns]]:
     """Tables that list different nodes are stacked. Each gets the options that name its columns."""
