@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import tee
 
+import numpy as np
+
 from paddle_gnn.spelling import LIST_SEPARATOR
 
 _JUDGED_CELLS = 2000
@@ -56,3 +58,17 @@ def _recombines(cells: list[str], separator: str) -> bool:
             places[tag].add(place)
     shared = sum(count for tag, count in uses.items() if len(places[tag]) > 1 or tag in alone)
     return 2 * shared > uses.total()
+
+
+def has_repeats(rows: np.ndarray) -> bool:
+    """Of equally long lists of whole numbers: values repeat within a row, and tags never do."""
+    return bool((np.diff(np.sort(rows), axis=1) == 0).any())
+
+
+def repeats_by_chance(rows: np.ndarray) -> float:
+    """How many repeats to expect within these rows, if each place holds a value of its own."""
+
+    def equal_pairs(numbers: np.ndarray) -> int:
+        return int(np.square(np.unique(numbers, return_counts=True)[1]).sum())
+
+    return (equal_pairs(rows) - sum(map(equal_pairs, rows.T))) / (2 * len(rows))

@@ -50,6 +50,10 @@ LEAKS = {
             [WORDS[c].upper() if n % 2 else WORDS[c] for n, c in enumerate(CLASSES)]
         )
     },
+    "recoded as fractions": {"mean": np.array([0.13, 0.27, 0.55])[CLASSES]},
+    "subclass or pending": {
+        "sub": [f"s{n % 9}" if n < 90 else ["pending", "tbd"][n % 2] for n in range(N)]
+    },
     "one-hot": {f"is_{c}": labelled_only(1 * (c == CLASSES), 0) for c in range(3)},
     "one-hot but one": {f"is_{c}": 1 * (c == CLASSES) for c in range(2)},
     "one flag": {"is_art": labelled_only(1 * (CLASSES == 0), 0)},
@@ -137,8 +141,6 @@ def test_the_usual_marks_mean_unlabelled(tmp_path, mark, names):
     [
         (["1", "1.0", "2"], [1, 1, 2]),
         (["01", "1", "2"], [1, 1, 2]),
-        (["0.5", "0.50", "2"], ["0.5", "0.5", "2"]),
-        (["1.1", "1.10", "1.9"], ["1.1", "1.10", "1.9"]),
         (["-2", "-1", "0"], [-2, -1, 0]),
         (["-100", "100", "100"], [-100, 100, 100]),
         (["-1", "1", "-100"], [-1, 1, None]),
@@ -442,3 +444,51 @@ def test_a_quote_left_open_loses_no_rows(tmp_path, again):
     rows = [(n, "a", '"5 inch' if n == 50 or (again and n == 60) else "plain") for n in range(N)]
     write(tmp_path, nodes_csv=csv_text("id,label,note", rows), edges_csv="0,1\n")
     assert "line 52" in refusal(load_both, tmp_path)
+
+
+def test_a_fraction_spelled_in_two_ways_is_a_question(tmp_path):
+    frame = pd.DataFrame({"id": range(N), "label": ["1.1", "1.10", "1.2"] * (N // 3)})
+    assert "'1.1' and '1.10'" in refusal(load, tmp_path, frame)
+
+
+def test_a_copy_of_the_label_with_one_slip(tmp_path):
+    labels = np.tile(WORDS, 100)
+    frame = pd.DataFrame({"id": range(300), "label": labels, "old": ["law", *labels[1:]]})
+    assert columns_of(load(tmp_path, frame)) == []
+
+
+@pytest.mark.parametrize("header", ["posts,followers", "age,word_count", ""])
+def test_a_narrow_table_of_whole_numbers_is_not_triplets(tmp_path, header):
+    rows = np.c_[np.arange(N) // 4, np.random.default_rng(0).integers(0, 999, N)]
+    write(tmp_path, features_csv=csv_text(header, rows), labels_txt=csv_text("", CLASSES[:, None]))
+    graph = load_both(write(tmp_path, edges_csv=EDGES_CSV))
+    assert graph.features.tolist() == rows.tolist() and labels_of(graph) == CLASSES.tolist()
+
+
+@pytest.mark.parametrize("name", ["in_training", "test_flag", "is_valid", "is_dev"])
+def test_a_lone_flag_is_no_split(tmp_path, name):
+    graph = load(tmp_path, people(**{name: np.arange(N) % 2}))
+    assert graph.split.is_drawn and columns_of(graph) == ["x", name]
+
+
+def test_other_files_in_the_folder_stay_out(tmp_path):
+    (tmp_path / "train_log.csv").write_text("epoch,loss\n0,0.5\n1,0.25\n")
+    (tmp_path / "train_config.json").write_text("{}")
+    np.save(tmp_path / "logits.npy", VECTORS)
+    assert columns_of(load(tmp_path, people())) == ["x"]
+
+
+def test_lists_of_times_of_numpy_scalars_and_of_two_codes(tmp_path):
+    times = 1_700_000_000_000 + np.arange(2 * N).reshape(N, 2)
+    codes = [f"{100 + n % 5}|{100 + (n + 1 + n // 5 % 4) % 5}" for n in range(N)]
+    graph = load(tmp_path, people(t=times.tolist(), v=[list(row) for row in VECTORS], codes=codes))
+    np.testing.assert_array_equal(graph.features[:, 1:], np.c_[times, VECTORS])
+    assert list(graph.text_columns) == ["codes"]
+
+
+def test_a_series_as_pandas_saves_it(tmp_path):
+    pd.Series(WORDS[CLASSES], name="topic")[::-2].to_csv(
+        write(tmp_path, edges_csv=EDGES_CSV) / "labels.csv"
+    )
+    graph = load_both(tmp_path)
+    assert dict(zip(graph.node_ids(), labels_of(graph)))[5] == "sport"

@@ -378,3 +378,60 @@ def test_a_large_join_agrees_with_sql(tmp_path, seed):
         expected = set(database.execute("SELECT DISTINCT * FROM edges WHERE source != target"))
     names, adjacency = graph.node_ids(), graph.adjacency
     assert set(zip(names[adjacency.indices], names[adjacency.targets()])) == expected
+
+
+def random_pairs(sources, targets, loops):
+    pairs = np.random.default_rng(0).integers(0, [sources, targets], (900, 2))
+    return pairs if loops else pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["user,subreddit", "investor,startup", "u,i", "drug_id,target_id", "src_user,dst_item"],
+)
+def test_two_id_spaces_show_in_the_ids_where_the_names_are_unknown(tmp_path, header):
+    assert "two kinds" in refusal(
+        load, tmp_path, csv_text(header, random_pairs(100, 60, True)), None
+    )
+
+
+@pytest.mark.parametrize(
+    "header", ["predator_id,prey_id", "employee_id,mentor_id", "teacher,student"]
+)
+def test_ids_that_never_meet_in_a_row_are_one_kind(tmp_path, header):
+    assert load(tmp_path, csv_text(header, random_pairs(100, 60, False)), None).num_nodes == 100
+
+
+def test_two_kinds_with_prefixes_and_a_table_each():
+    users, items = (
+        {"user_id": ["u1", "u2"], "label": list("ab")},
+        {"item_id": ["i1"], "price": [2.5]},
+    )
+    edges = {"user_id": ["u1", "u2"], "item_id": ["i1", "i1"]}
+    graph = load_both(nodes=[pd.DataFrame(users), pd.DataFrame(items)], edges=edges)
+    assert labels_of(graph) == ["a", "b", None] and by_id(graph)["i1"] == [2.5]
+
+
+@pytest.mark.parametrize("header", ["home,away,goals_a,goals_b", "client,server,src_port,dst_port"])
+def test_twins_further_on_are_not_the_ends(tmp_path, header):
+    rows = [(a, b, a % 3, b % 4) for a, b in RING]
+    assert edges_of(load(tmp_path, csv_text(header, rows))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("round,who,whom", "{kind},{a},{b}"), ("who,whom,start,end", "{a},{b},{kind},7")],
+)
+def test_two_likely_pairs_of_ends_are_a_question(tmp_path, header, row):
+    rows = [[row.format(a=a, b=b, kind=n % 3)] for n, (a, b) in enumerate(RING)]
+    assert "'who' and 'whom'" in refusal(load, tmp_path, csv_text(header, rows))
+
+
+def test_plain_edge_lists_that_only_look_odd(tmp_path):
+    path = [(n, n + 1, 1 + n * 5 % 9) for n in range(N)]
+    assert edges_of(load(tmp_path, csv_text("", path), None)) == {(a, b): w for a, b, w in path}
+    for edges in (pd.DataFrame(RING).to_csv(), csv_text("# source target", RING, " ")):
+        assert edges_of(load(tmp_path, edges, None)) == EXPECTED
+    for ids in (["NA", "DE", "FR", "US"], [*range(1, 23), "X", "12A"]):
+        graph = load(tmp_path, csv_text("source,target", zip(ids, ids[1:])), None)
+        assert graph.num_nodes == len(ids)

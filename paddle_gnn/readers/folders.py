@@ -19,6 +19,9 @@ _WHOLE_GRAPHS = (".npz", ".mat", ".mtx", *NETWORK_FILES, *names.WORKBOOKS)
 _NOT_DATA = {"readme", "license", "licence", "predictions", "metrics", "requirements", "submission"}
 _NOT_FEATURES = {"train", "val", "valid", "test", "split", "splits", "mask", "ids", "map", "config"}
 _NOT_FEATURES |= {"meta", "metadata", "info", "model", "weights", "package", "datapackage", "role"}
+_NOT_FEATURES |= {"pred", "preds", "logits", "proba", "probs", "scores", "output", "results"}
+_ABOUT_A_PART = {"data", "set", "ids", "id", "idx", "index", "indices", "mask", "split", "list"}
+_ABOUT_A_PART |= {w for role in ("nodes", "labels", "features") for w in names.FILE_WORDS[role]}
 
 
 class Files(NamedTuple):
@@ -70,7 +73,13 @@ def _is_table_folder(path: Path) -> bool:
 
 
 def holds_a_split(path: Path) -> bool:
-    return names.part_of(path.name) == "train" or names.file_role(path.name) == "split"
+    return _part(path) == "train" or names.file_role(path.name) == "split"
+
+
+def _part(path: Path) -> str | None:
+    """train, of train.csv and train_idx.npy, but not of train_log.csv."""
+    said = {*names.words(path.name.split(".")[0])} - _ABOUT_A_PART
+    return names.part_of(path.name) if len(said) == 1 else None
 
 
 def _role(path: Path, shared_words: set[str], options: ReadOptions) -> str | None:
@@ -101,10 +110,10 @@ def find_files(folder: Path, options: ReadOptions) -> Files:
     said = [set(names.words(path.name)) for path in paths]
     shared_words = set.intersection(*said) if len(said) > 1 else set()
     roles: dict[str | None, list[Path]] = defaultdict(list)
-    has_parts = any(names.part_of(path.name) == "train" for path in tables)
+    has_parts = any(_part(path) == "train" for path in tables)
     for path in paths:
         role = _role(path, shared_words, options)
-        is_part = has_parts and path in tables and names.part_of(path.name) and role != "edges"
+        is_part = has_parts and path in tables and _part(path) and role != "edges"
         roles["parts" if is_part and "train" not in shared_words else role].append(path)
     roles["parts"].sort(key=lambda path: [*names.PART_WORDS].index(str(names.part_of(path.name))))
     about_nodes = roles["parts"] + roles["labels"] + roles["nodes"]

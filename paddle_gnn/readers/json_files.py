@@ -13,6 +13,7 @@ from paddle_gnn.memory import require_memory
 from paddle_gnn.readers import decoding
 from paddle_gnn.readers.listing import Attributes, Listing, are_names
 from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.tags import has_repeats, repeats_by_chance
 
 Kind = Literal["graph", "features", "other"]
 
@@ -96,7 +97,9 @@ def read_node_link(path: Path, options: ReadOptions, notes: list[str]) -> Listin
         elif any(str(end) not in by_text for end in ends):
             notes.append(f"{path.name}: the links give positions in the list of nodes, from 0")
             named = [ids[end] for end in ends]
-        elif (key == "name" or named != ends) and named != [ids[end] for end in ends]:
+        elif (key == "name" or (named != ends and "elements" not in stored)) and named != [
+            ids[end] for end in ends
+        ]:
             raise InputError(
                 f"The links in {path} could give each node's {key} or its position. Give every "
                 'node an "id", and write it in the links in just the same way.'
@@ -164,15 +167,9 @@ def read_json_features(
 
 
 def _are_index_lists(rows: np.ndarray, some_empty: bool, path: Path) -> bool:
-    """Of equally long lists of whole numbers: values repeat within a row, and indices never do."""
-    if (np.diff(np.sort(rows), axis=1) == 0).any():
+    if has_repeats(rows):
         return False
-
-    def equal_pairs(numbers: np.ndarray) -> int:
-        return int(np.square(np.unique(numbers, return_counts=True)[1]).sum())
-
-    repeats_by_chance = (equal_pairs(rows) - sum(map(equal_pairs, rows.T))) / (2 * len(rows))
-    if some_empty or repeats_by_chance > 5:
+    if some_empty or repeats_by_chance(rows) > 5:
         return True
     example = rows[0, :3].astype(int).tolist()
     raise InputError(

@@ -16,7 +16,8 @@ ENDS = (
     ("source", "target"), ("src", "dst"), ("from", "to"), ("startid", "endid"),
     ("sourceid", "targetid"), ("srcid", "dstid"), ("fromid", "toid"), ("fromnodeid", "tonodeid"),
     ("fromnode", "tonode"), ("sourcenode", "targetnode"), ("source", "destination"),
-    ("origin", "destination"), ("src", "dest"), ("src", "tgt"), ("id1", "id2"), ("node1", "node2"),
+    ("origin", "destination"), ("origin", "dest"),
+    ("src", "dest"), ("src", "tgt"), ("id1", "id2"), ("node1", "node2"),
     ("nodea", "nodeb"), ("head", "tail"), ("citing", "cited"), ("sender", "receiver"),
     ("start", "end"), ("u", "v"), ("源", "目标"), ("起点", "终点"), ("源节点", "目标节点"),
 )  # fmt: skip
@@ -61,6 +62,7 @@ END_WORDS = (
 _ABOUT_AN_EDGE = {
     *WEIGHT, "type", "label", "kind", "relation", "predicate", "interaction", "rating", "score",
     "amount", "count", "value", "distance", "cost", "strength", "time", "timestamp", "ts", "date",
+    "qty", "quantity", "price", "age", "duration", "length", "step", "day", "month", "layer",
     "datetime", "year", "类型", "关系", "时间", "日期", "金额", "评分",
 }  # fmt: skip
 
@@ -104,15 +106,18 @@ def is_typed_as_text(name: str) -> bool:
 
 
 def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
-    """Two columns that are named as the ends of an edge, such as ``user_a`` and ``user_b``."""
+    """Two columns with the usual names of ends, or with twins such as user_a and user_b."""
     for pair in ENDS:
         if len(found := matching(header, pair)) == 2:
             return found[0], found[1]
+    # Twins further on, such as start_lat and end_lat, say something of the ends.
+    first_two = [n for n, name in enumerate(header[:50]) if not describes_an_edge(name)][:2]
     parts = [tuple(re.findall(r"[^\W\d_]+|\d+", _spaced(name))) for name in header[:50]]
     for first, second in END_WORDS:
         for source, own in enumerate(parts):
             twin = tuple(second if word == first else word for word in own)
-            if len(own) > 1 and twin != own and twin in parts and not _ABOUT_AN_EDGE & {*own}:
+            is_twin = len(own) > 1 and twin != own and twin in parts
+            if is_twin and {source, parts.index(twin)} & {*first_two}:
                 return source, parts.index(twin)
     return None
 

@@ -53,8 +53,17 @@ def _unordered(rows: list[Row]) -> Listing:
 def read_adjacency_list(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     """``1 2 3``, as NetworkX writes it, or ``1: 2, 3``."""
     lines = decoding.filled_lines(path, options, notes)
-    bare = (re.sub(r"(^|\s)#.*|:(?!\S)", "", line) for line in lines)
-    return _unordered([re.findall(r"[^ \t,]+", line) for line in bare])
+    bare = [re.sub(r"(^|\s)#.*|:(?!\S)", "", line) for line in lines]
+    if any(line.endswith("}") for line in bare):
+        raise InputError(
+            f"{path} has attributes, as a multiline adjacency list does. Save it with NetworkX's "
+            "write_edgelist, or as GraphML."
+        )
+    has_spaces = any("\t" in line or "," in line for line in bare) and any(
+        re.search(r"[^\W\d] +\w", line) for line in bare
+    )  # in its names
+    pattern = r"[^\t,]+" if has_spaces else r"[^ \t,]+"
+    return _unordered([[*filter(None, map(str.strip, re.findall(pattern, line)))] for line in bare])
 
 
 def read_sif(path: Path, options: ReadOptions, notes: list[str]) -> Listing:

@@ -73,13 +73,18 @@ def _usual_spellings(frequency: Counter[str]) -> dict[str, str]:
 
     def key(name: str) -> str | float:
         number = number_in(name)
-        # Beside 1.9, a 1.10 is the next section. Two long codes may round to one number.
-        is_section = re.fullmatch(r"\d+\.[1-9]0", name) and name[:-2] + "9" in frequency
-        return fold(name) if number is None or is_section or abs(number) > 2**53 else number
+        # Two long codes may round to one number.
+        return fold(name) if number is None or abs(number) > 2**53 else number
 
     usual: dict[str | float, str] = {}
     order = sorted(frequency, key=lambda n: (not _INTEGER.fullmatch(n), -frequency[n], n))
     spelling = {name: usual.setdefault(key(name), name) for name in order}
+    for name, other in spelling.items():
+        if name != other and name.rstrip("0") == other.rstrip("0") and (number_in(name) or 0) % 1:
+            raise InputError(
+                f"The labels {other!r} and {name!r} may be one number or two classes. Write them "
+                "alike, or rename one."
+            )
     is_only_number = len(usual) == 1 and not isinstance(next(iter(usual)), str)
     return {name: name for name in order} if is_only_number else spelling
 

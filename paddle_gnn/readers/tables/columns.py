@@ -66,11 +66,11 @@ class NodeColumns:
         return parse_numbers(cells, self.numbers[column])[:, None]
 
     def float_type(self, table: Table) -> type:
-        """One-digit cells, such as those of many flags, need no look."""
-        filled = table.filled(list(self.numbers))
+        """Short cells, such as those of many flags, need no look."""
+        filled = table.filled(self.numeric)
         doubtful = (n for n, cells in filled.items() if cells.nbytes > 6 * len(cells))
         kinds = (
-            float_type(self.parse(n, filled[n][:: len(filled[n]) // 2000 + 1])) for n in doubtful
+            float_type(self.parse(n, filled[n][:: len(filled[n]) // 500 + 1])) for n in doubtful
         )
         return np.float64 if np.float64 in kinds else np.float32
 
@@ -119,7 +119,7 @@ def choose_node_columns(
     for column in sorted(samples.keys() - asked_for):
         if not len(samples[column]):
             left_out[column] = "it is empty"
-        elif label_name and names.plain(table.names[column]) in label_name:
+        elif label_name and table.names[column] and names.plain(table.names[column]) in label_name:
             left_out[column] = "it restates the label"
         elif column in numbers and _numbers_the_rows(
             table, column, samples[column], numbers[column]

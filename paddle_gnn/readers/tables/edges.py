@@ -16,9 +16,9 @@ from paddle_gnn.readers.tables.cells import as_mask, as_text, is_text, matches, 
 from paddle_gnn.readers.tables.ends import EdgeTable
 from paddle_gnn.readers.tables.ids import NodeIndex, refuse_rounded, tidied
 from paddle_gnn.readers.tables.numbers import parse_numbers
-from paddle_gnn.spelling import MISSING
 
 _ENOUGH_IDS = 10
+_NO_END = r"^(NA|N/A|n/a|#N/A|<NA>|nan|NaN|NULL|null|None|\\N|\?|-+|[uU]nknown|UNKNOWN|未知)$"
 _ADD_OR_DROP = (
     "Give any other table of nodes with a second --nodes. Or pass --unknown-nodes add to make "
     "them nodes without features, or --unknown-nodes drop to leave those edges out."
@@ -84,15 +84,17 @@ class Survey:
     def refuse_strays(self) -> None:
         """Refuse to make a node of a mark for a missing end, a header, or a word among numbers."""
         ids = as_text(self.unknown)
-        words = [each.table.names[end] for each in self.edges for end in each.ends]
         is_number = matches(ids, r"^[-+]?[\d.]+([eE][-+]?\d+)?$")
-        is_odd, is_negative = ~is_number, matches(ids, "^-") if is_number.any() else is_number
-        strays = as_mask(pc.is_in(pc.utf8_lower(ids), pa.array(MISSING)))
-        if is_number.any() and is_odd.sum() == 1:  # among words, "total" is one more
-            strays = strays | as_mask(pc.is_in(pc.utf8_lower(ids), pa.array(names.TOTALS)))
-        strays = strays | as_mask(pc.is_in(ids, pa.array(words)))
-        if len(ids) >= _ENOUGH_IDS and not len(self.index):
-            strays |= is_odd & (np.count_nonzero(is_odd) <= max(2, len(ids) // 1000))
+        is_negative = is_number & matches(ids, "^-")
+        is_word = ~is_number & matches(ids, r"^\D{3,}$")
+        are_codes = matches(ids, "^[A-Z][A-Z]$").mean() > 0.5 and len(ids) > 3  # NA is Namibia
+        strays = matches(ids, _NO_END) & ~(are_codes & matches(ids, "^NA$"))
+        for header in ([each.table.names[end] for end in each.ends] for each in self.edges):
+            again = as_mask(pc.is_in(ids, pa.array(header))) & ~is_number
+            strays |= again & (again.sum() == 2)
+        if is_number.any() and np.sum(~is_number) <= max(2, len(ids) // 1000):
+            is_total = as_mask(pc.is_in(pc.utf8_lower(ids), pa.array(names.TOTALS)))
+            strays |= is_total | is_word & (len(ids) >= _ENOUGH_IDS and not len(self.index))
         if np.count_nonzero(is_negative) == 1:
             strays |= matches(ids, r"^-(1|9+)(\.0+)?$") & (len(ids) + len(self.index) > 3)
         if strays.any():

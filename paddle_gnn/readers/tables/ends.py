@@ -19,6 +19,7 @@ from paddle_gnn.spelling import number_in
 _LOOKED_AT_ROWS = 5000
 _LOOKED_AT_COLUMNS = 8
 _ENOUGH_ROWS = 10
+_ALIKE = 0.6
 _NAME_THEM = "Name the ends with --source and --target."
 
 
@@ -67,7 +68,8 @@ def choose_edge_columns(table: Table, options: ReadOptions) -> EdgeTable:
     if len(table.names) < 2:
         raise InputError(
             f"{table.origin} has one column, and edges need two: a source and a target, "
-            "with a comma, a tab, a semicolon or a space between them."
+            "with a comma, a tab, a semicolon or a space between them. An adjacency list "
+            "needs a name that ends in .adjlist."
         )
     source, target = _choose_ends(table, options)
     weight, decimal = _choose_weight(table, options, [source, target])
@@ -83,7 +85,9 @@ def _choose_ends(table: Table, options: ReadOptions) -> tuple[int, int]:
         for role, given in (("source", options.source), ("target", options.target))
     )
     if source is None or target is None:
-        named = table.has_header and names.find_ends(table.names)
+        named = names.find_ends(table.names) if table.has_header else None
+        if named and (source, target) == (None, None):
+            _refuse_rival(table, named)
         likely = named or _likely_ends(table, options.weight, source, target)
         if source is None:
             source = next(n for n in likely if n != target)
@@ -95,6 +99,24 @@ def _choose_ends(table: Table, options: ReadOptions) -> tuple[int, int]:
         if is_list(table.head.column(end)):
             raise InputError(f"{table.describe(end)} holds lists. Give each edge a row of its own.")
     return source, target
+
+
+def _refuse_rival(table: Table, named: tuple[int, int]) -> None:
+    """In ``caller,callee,start,end``, the last two are times."""
+    is_vague = names.plain(table.names[named[0]]) in ("start", "from", "origin", "u")
+    if is_vague and min(named) >= 2 and not any(map(names.describes_an_edge, table.names[:2])):
+        values = {column: _values(table, column) for column in (0, 1)}
+        if _overlap(*values.values()) >= _ALIKE and table.names[0]:
+            raise _question(table, (0, 1), named)
+
+
+def _question(table: Table, one: tuple[int, int], other: tuple[int, int]) -> InputError:
+    pairs = [" and ".join(repr(table.names[n]) for n in pair) for pair in (one, other)]
+    return InputError(f"{table.origin}: the ends could be {pairs[0]}, or {pairs[1]}. {_NAME_THEM}")
+
+
+def _overlap(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one), len(other), 1)
 
 
 def _likely_ends(table: Table, weight: str | None, *given: int | None) -> tuple[int, int]:
@@ -117,24 +139,29 @@ def _likely_ends(table: Table, weight: str | None, *given: int | None) -> tuple[
         )
 
     def overlap(pair: tuple[int, int]) -> float:
-        one, other = (values[n] for n in pair)
-        return len(one & other) / max(len(one), len(other), 1)
+        return _overlap(*(values[n] for n in pair))
 
     first, second = pair = (columns[0], columns[1])
     best = max(combinations(columns, 2), key=overlap)
-    if not overlap(pair) and overlap(best) >= 0.3 and given == (None, None):
-        return best
-    counts_rows = first not in given and rows >= _ENOUGH_ROWS and _is_counter(values[first], rows)
-    if counts_rows and len(columns) > 2 and overlap((second, columns[2])) >= 0.3:
-        if not table.has_header:
-            raise InputError(
-                f"{table.origin}: the first column counts the rows, so it could be an edge's id "
-                f"or its source. {_NAME_THEM}"
-            )
-        return second, columns[2]
+    if given == (None, None) and overlap(best) > max(1.3 * overlap(pair), _ALIKE / 2):
+        passed_over = [n for n in pair if n not in best]
+        if all(_is_no_end(table.names[n], values[n], values[best[1]], rows) for n in passed_over):
+            return best
+        if overlap(best) >= _ALIKE and rows >= _ENOUGH_ROWS:
+            raise _question(table, pair, best)
     if problem := _why_not_ends(table, values, first, second, rows):
         raise InputError(f"{table.origin} {problem} {_NAME_THEM}")
     return min(pair), max(pair)
+
+
+def _is_no_end(name: str, values: set[str], ids: set[str], rows: int) -> bool:
+    """Whether a column is plainly an edge's id, kind or time, beside one that holds ``ids``."""
+    numbers, are_numbered = [*map(number_in, values)], None not in map(number_in, ids)
+    if len(values) == rows and {"id", "no", "number", "index", "编号"} & {*names.words(name)[-1:]}:
+        return not values & ids or len(values) > 1.3 * len(ids)
+    if None in numbers:
+        return not values & ids and (are_numbered or len(values) <= len(ids) / 2)
+    return not values & ids and (not are_numbered or min(n or 0 for n in numbers) > UNIX_TIMES)
 
 
 def _is_counter(values: set[str], rows: int) -> bool:

@@ -46,7 +46,7 @@ def read_array(source: Any, origin: str) -> Table | EdgeMatrix | None:
         return None
     if array.shape == (2, 3) and array.dtype.kind in "iu":
         raise InputError(
-            f"{origin.capitalize()} could be two edges with weights, or three in columns. Give "
+            f"{origin} could be two edges with weights, or three in columns. Give "
             "a data frame with the columns source and target, or transpose it."
         )
     if is_adjacency(array):
@@ -55,7 +55,7 @@ def read_array(source: Any, origin: str) -> Table | EdgeMatrix | None:
         return open_object(array.T, origin, edges=True)
     if array.shape[1] > 3:
         raise InputError(
-            f"{origin.capitalize()} has shape {array.shape}. Give [E, 2], with weights [E, 3], "
+            f"{origin} has shape {array.shape}. Give [E, 2], with weights [E, 3], "
             "or a square adjacency matrix."
         )
     return None
@@ -102,6 +102,11 @@ def read_grid(
         grid = grid if width > 8 and np.any(below[[1]].data % 1) else below  # pandas' header
     is_columns = grid.shape[0] == 2 < 3 < width or grid.shape[0] == 3 < 8 < width
     if is_columns and not np.any(grid[:2].data % 1) and (width > 8 or grid.max() < UNIX_TIMES):
+        if width == 4:
+            raise InputError(
+                f"{origin} could be two edges, or four in columns. Give each edge a row, and "
+                "name its ends with --source 1 --target 2."
+            )
         return open_object(grid.toarray().T, origin, edges=True)
     return None
 

@@ -164,12 +164,13 @@ class NodeIndex:
         tidy = tidied(spellings)
         if matches(tidy, INTEGER).all():
             return tidy.unique()
-        if not tidy.equals(spellings):  # keep the tidy spelling where there is one
+        # Among codes such as 250.1, a 250.0 may differ from a 250.00.
+        if not tidy.equals(spellings) and not matches(tidy, r"^\d+\.\d+$").any():
             order = np.argsort(as_mask(pc.not_equal(tidy, spellings)), kind="stable")
             groups = self.new_dictionary().add(tidy.take(order))[0]
             kept = order[np.unique(groups, return_index=True)[1]]
             spellings, tidy = spellings.take(kept), tidy.take(kept)
-        if not (loose := loosened(tidy)).equals(tidy):
+        if not (loose := loosened(tidy)).equals(spellings):
             groups = self.new_dictionary().add(loose)[0]
             for group in np.flatnonzero(np.bincount(groups) > 1)[:1]:
                 one, other = spellings.filter(groups == group)[:2].to_pylist()

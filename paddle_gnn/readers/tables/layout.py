@@ -83,13 +83,16 @@ def find_layout(
         top = filled[:_MOST_TITLE_ROWS]
         found = _header_by_name(rows, top, width, known)
         if found is None:
-            wide = (n for n in content if n in top and sum(map(bool, rows[n])) > width // 2)
+            filled_in = {n: 1 + sum(map(bool, rows[n][1:])) for n in top}  # an index has no name
+            wide = (n for n in content if filled_in.get(n, 0) > max(width // 2, width > 1))
             found = next(wide, top[0])
             body = [row for row in rows[found + 1 :] if len(row) == width]
             if not (header or _stands_out(rows[found], body)):
                 found = None
         if found is not None:
             names = rows[found]
+            if len(names) == width + 1 and names[0] in ("#", "%"):  # as numpy.savetxt writes it
+                names = names[1:]
             if len(names) < width and not any(any(row[len(names) :]) for row in rows[found:]):
                 names = names + [""] * (width - len(names))  # data rows end with a separator
             return Layout(found + 1, len(names), names)
@@ -135,8 +138,11 @@ def _header_by_name(
 def _stands_out(first: Row, body: Sequence[Row]) -> bool:
     """Whether a row of unknown words is a header: it is unlike the rows below it."""
     counting = [str(number) for number in range(len(first))]
-    if (len(first) > 3 and first == counting) or first == ["", *counting[:-1]]:
+    above_words = bool(body) and not any(_NUMBER.fullmatch(row[0]) for row in body)
+    if first == counting and (len(first) > 3 or above_words):
         return True  # pandas numbers the columns that have no names
+    if not first[0] and all(first[1:]) and body and all(row[0] for row in body):
+        return True  # and gives its index none
     numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
     if not body or _NUMBER.fullmatch(first[0]) or len(set(numbers)) < len(numbers):
         return False

@@ -13,7 +13,7 @@ from paddle_gnn.splits import Split, is_labelled
 RESTATES = "it restates the label"
 FILLED_WITH_THE_LABEL = "it gives the label away, and is filled in only where there is one"
 
-_FEWEST_LABELS = 20
+_FEWEST_LABELS = 16
 _FEWEST_IN_A_CLASS = 3
 _FEWEST_OTHERS = 3
 _MOST_ROWS = 4000
@@ -21,6 +21,7 @@ _MOST_CELLS = 2_000_000
 _MOST_LABEL_COLUMNS = 50
 _NEARLY_ALL = 0.9
 _TELLING = 0.75
+_SLIPS = 0.01
 
 
 def find_leaks(
@@ -45,19 +46,20 @@ def find_leaks(
     most = min(max(_MOST_CELLS // len(is_text), 200), _MOST_ROWS)
     nodes = _of_each_class(known, labels, most, random)
     values, own = cells(nodes), np.asarray(labels[nodes])
-    is_code = np.all((values == np.floor(values)) | np.isnan(values), axis=0)
 
     leaks: dict[int, str] = {}
     by_class = np.zeros(len(is_text), bool)
     targets = [own] if own.ndim == 1 else [_sets(own), *own.T[:_MOST_LABEL_COLUMNS]]
     for classes in targets:
-        columns, complete = _functions_of(classes, values, is_code)
+        columns, complete = _functions_of(classes, values)
         by_class[columns] = True
         leaks |= dict.fromkeys(columns.tolist() if complete else (), RESTATES)
 
     others, undescribed = _others(labels, known, held_out, has_row)
     if len(others) >= _FEWEST_OTHERS:
         theirs = cells(np.sort(random.choice(others, min(len(others), most), replace=False)))
+        for column in np.flatnonzero(is_text):  # "pending" says no more than an empty cell
+            theirs[~np.isin(theirs[:, column], values[:, column]), column] = np.nan
         filler = np.sort(theirs, axis=0)[len(theirs) // 2]
 
         def is_filler(rows: np.ndarray) -> np.ndarray:
@@ -92,30 +94,26 @@ def _of_each_class(
     return np.sort(known[random.random(len(known), np.float32) < share])
 
 
-def _functions_of(
-    classes: np.ndarray, values: np.ndarray, is_code: np.ndarray
-) -> tuple[np.ndarray, bool]:
+def _functions_of(classes: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, bool]:
     """The columns with one value for each class, and whether together they tell all apart."""
     order = np.argsort(classes, kind="stable")
     order = order[np.bincount(classes)[classes[order]] >= _FEWEST_IN_A_CLASS]
     if len(order) < _FEWEST_LABELS:
         return np.empty(0, int), False
-    values = values[order]
     starts = np.flatnonzero(np.diff(classes[order], prepend=-1))
-    lowest, highest = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    filled = np.add.reduceat(~np.isnan(values), starts)
-    sizes = np.diff(starts, append=len(order))
-    # A cell may be missing here and there, or stand for one value in all of a class.
-    is_even = ((lowest == highest) & (2 * filled > sizes[:, None])) | (filled == 0)
-    codes = np.where(filled == 0, -np.inf, lowest)
-    candidates = np.flatnonzero(is_code & is_even.all(axis=0) & (codes != codes[0]).any(axis=0))
+    sizes, groups = np.diff(starts, append=len(order)), np.split(values[order], starts[1:])
+    # A class's value is its median, which is NaN where most of its cells are empty.
+    codes = np.array([np.sort(group, axis=0)[len(group) // 2] for group in groups])
+    slips = sum(np.sum((g != code) & ~np.isnan(g), axis=0) for g, code in zip(groups, codes))
+    codes[np.isnan(codes)] = -np.inf
+    candidates = np.flatnonzero((slips <= _SLIPS * len(order)) & (codes != codes[0]).any(axis=0))
 
     def surprise(column: int) -> float:
         """The logarithm of how many ways there are to deal the column's values out."""
         counts = np.bincount(np.unique(codes[:, column], return_inverse=True)[1], sizes)
         return math.lgamma(len(order) + 1) - sum(math.lgamma(count + 1) for count in counts)
 
-    least = math.log(1000 * len(is_code))
+    least = math.log(1000 * values.shape[1])
     columns = candidates[[surprise(column) > least for column in candidates.tolist()]]
     return columns, len(columns) > 0 and len(np.unique(codes[:, columns], axis=0)) == len(starts)
 

@@ -130,10 +130,10 @@ def _numbers(
         row, position = np.argwhere(np.abs(values.T) > _LARGEST)[0]
         column = columns.owners[position]
         length = columns.vectors.get(column)
-        what = f"lists of {length:,} numbers" if length else "numbers"
+        what = f"lists of {length:,} numbers" if length else "finite numbers"
         raise InputError(
             f"{table.place(first + row)}: column {table.names[column]!r} holds {what}, and "
-            f"{str(table.row(first + row, [column])[0])[:60]!r} is not a finite one. Mend or "
+            f"{str(table.row(first + row, [column])[0])[:60]!r} is not one. Mend or "
             "empty that cell, or name the column in --text-columns or --drop-columns."
         )
     return values.T

@@ -1,4 +1,4 @@
-"""The nodes of a graph: those that tables list, those that rows number and those that edges name."""
+"""The nodes of a graph: those that tables list, that rows number, and that edges name."""
 
 import re
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def number_nodes(
     index = NodeIndex(backend, all(map(_fits_int64, sources.id_columns)), expected)
 
     # First come the rows that have ids.
-    keyed, nodes = _Keyed(index, notes), {}
+    keyed, nodes = _Keyed(index, sources.edges, notes), {}
     with_ids = [(table, columns) for table, columns in sources.tables if columns.id is not None]
     for table, columns in with_ids:
         nodes[table] = keyed.add_table(table, columns)
@@ -96,8 +96,8 @@ def _fits_int64(cells: pa.ChunkedArray) -> bool:
 class _Keyed:
     """Adds the nodes of tables and matrices that have ids, which must bear each other out."""
 
-    def __init__(self, index: NodeIndex, notes: list[str]) -> None:
-        self._index, self._notes = index, notes
+    def __init__(self, index: NodeIndex, edges: Sequence[EdgeTable], notes: list[str]) -> None:
+        self._index, self._edges, self._notes = index, edges, notes
         self._tables: list[NodeTable] = []
         self._matrices: list[np.ndarray] = []
 
@@ -123,7 +123,11 @@ class _Keyed:
         is_listed = np.zeros(len(index) + 1, bool)
         is_listed[nodes] = True
         shared, added = int(is_listed[:before].sum()), len(index) - before
-        if 2 * shared < min(before, shared + added) or self._is_shifted(is_listed, before):
+        is_unrelated = 2 * shared < min(before, shared + added)
+        if is_unrelated and not shared and self._edges:  # users beside items: the edges have both
+            mentioned = Survey(self._edges, index).mentioned
+            is_unrelated = not (mentioned[:before].any() and mentioned[before:].any())
+        if is_unrelated or self._is_shifted(is_listed, before):
             raise InputError(
                 f"{origin} has a row for only {shared:,} of the {before:,} nodes, and {added:,} "
                 f"other id(s), such as {index.id_of(before)!r}. Write and count the ids in the "

@@ -78,10 +78,13 @@ def _open(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Tab
 
 
 def _open_object(source: Any, origin: str, edges: bool, options: ReadOptions) -> Table | EdgeMatrix:
+    if edges and isinstance(source, dict) and len(source) == 1:  # {"edge_index": [...]}
+        ((name, array),) = source.items()
+        source = oriented(np.array(array, object), str(name))
     if edges and (found := grids.read_array(source, origin)):
         return found
     if not hasattr(source, "__iter__") and not hasattr(source, "__arrow_c_stream__"):
-        raise InputError(f"{origin.capitalize()} cannot be read from a {type(source).__name__}.")
+        raise InputError(f"{origin} cannot be read from a {type(source).__name__}.")
     return _unless_grid(typed.open_object(source, origin, edges), edges, options)
 
 
@@ -101,9 +104,12 @@ def _unless_grid(table: Table, edges: bool, options: ReadOptions) -> Table | Edg
 def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) -> Any:
     """Rows as lists or as objects, or an object of columns, of labels or of neighbours by id."""
     if decoding.format_suffix(path) != ".json":
-        with decoding.parsing(path, "JSON lines"):
+        with decoding.parsing(path, "cannot be read as JSON lines"):
             return [*map(json.loads, decoding.filled_lines(path, options, notes))]
     stored: Any = decoding.read_json(path, options, notes)
+    if isinstance(stored, dict) and {"columns", "data"} <= stored.keys():  # pandas' "split"
+        with decoding.parsing(path, "is not a table as pandas writes one"):
+            return dict(zip(stored["columns"], map(list, zip(*stored["data"]))))
     if isinstance(stored, dict) and all(isinstance(value, dict) for value in stored.values()):
         if not any(names.plain(key) in names.HEADER_WORDS for key in stored):
             return [{"id": key} | row for key, row in stored.items()]
@@ -116,8 +122,8 @@ def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) 
         return stored
     if not edges:
         raise json_files.misplaced(path, stored)
-    if len(stored) == 1:  # {"edge_index": [...]}
-        return oriented(np.array(next(iter(stored.values())), object), next(iter(stored)))
+    if len(stored) == 1:
+        return stored
     return [(node, other) for node, others in stored.items() for other in others or [node]]
 
 

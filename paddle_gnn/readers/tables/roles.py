@@ -1,5 +1,7 @@
 """Which column of a node table is the id, the label or the split."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +18,7 @@ from paddle_gnn.readers.tables.table import Table
 from paddle_gnn.readers.tables.vectors import vector_length
 
 _MASK_FORMS = ("{}mask", "{}masks", "mask{}", "is{}", "in{}", "{}set", "{}flag", "{}split")
+_PLAINLY_A_MASK = re.compile("mask|^is(train|test)$")
 _MOST_WORDS = 50
 
 
@@ -32,6 +35,11 @@ def choose_id(table: Table, options: ReadOptions, some_ids: set[str]) -> int | N
     given = {table.find(name) for name in table.split_names(options.label)}
     order = sorted(table.columns[:30], key=lambda n: not table.names[n])
     others = [n for n in order if n not in {*labels, *given} and _may_be_id(table, n, some_ids)]
+    is_numbers = all(name.isdecimal() for name in some_ids)
+    are_row_numbers = is_numbers and max(map(float, some_ids), default=0) <= table.num_rows
+    if some_ids and are_row_numbers:  # so a rank would fit as well as an id
+        others = [n for n in others if n < 2 or {*names.words(table.names[n])[-1:]} <= {"id"}]
+        others = [n for n in others if "rank" not in table.names[n].casefold()]
     candidates = list(dict.fromkeys([*named, *others]))
     if not some_ids:
         best = next((n for n in others if n < 3), None)
@@ -40,8 +48,6 @@ def choose_id(table: Table, options: ReadOptions, some_ids: set[str]) -> int | N
     for batch in table.batches(candidates) if candidates else ():
         found += [_shared(cells, some_ids) for cells in batch.columns]
     best = candidates[found.argmax()] if candidates else None
-    is_numbers = all(name.isdecimal() for name in some_ids)
-    are_row_numbers = is_numbers and max(map(float, some_ids)) <= table.num_rows
     # Ids that could number the rows must be found in full; others may be listed in part.
     needed = 0.9 * len(some_ids) if are_row_numbers else min(len(some_ids), table.num_rows) / 2
     if best is not None and found.max() >= (needed if table.is_small or is_numbers else 1):
@@ -168,10 +174,12 @@ def choose_split(table: Table, options: ReadOptions, taken: set[int | None]) -> 
         return {"split": table.require(given[0], "--split")}
     if named := [n for n in names.matching(table.names, names.SPLIT) if n not in taken]:
         return {"split": named[0]}
-    if masks := _masks(table, _MASK_FORMS):
-        return masks
-    if _are_parts(table, bare := _masks(table, ["{}"])):
-        return bare
+    masks = _masks(table, (*_MASK_FORMS, "{}"))
+    plain = {
+        part: n for part, n in masks.items() if _PLAINLY_A_MASK.search(names.plain(table.names[n]))
+    }
+    if _are_parts(table, masks) or plain:
+        return masks if _are_parts(table, masks) else plain
     for column, cells in enumerate(table.sample.slice(0, 1).columns):
         first = cells[0].as_py() if is_text(cells) and len(cells) else "0"
         may_be_word = column not in taken and not (first or "").strip().lstrip("-")[:1].isdigit()
@@ -190,7 +198,7 @@ def _masks(table: Table, forms: tuple[str, ...] | list[str]) -> dict[str, int]:
 
 
 def _are_parts(table: Table, masks: dict[str, int]) -> bool:
-    """Columns named just train and test may be two of many words."""
+    """Columns named train and test may be two of many words. Parts have no node in common."""
     if len(masks) < 2:
         return False
     cells = (text_column(table.sample.column(n)) for n in masks.values())

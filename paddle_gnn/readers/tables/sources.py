@@ -67,10 +67,10 @@ def open_sources(
     adjacency = next((each for each in opened if isinstance(each, EdgeMatrix)), None)
     if adjacency and len(opened) > 1:
         raise InputError(f"{adjacency.origin} is a matrix, and cannot be joined to other edges.")
-    tables, matrix = _open_about_nodes(nodes, features, options, notes)
-    _prepare(tables, edge_tables, options, backend)
     some_ids = {*(adjacency and adjacency.ids or ())}
     some_ids = some_ids.union(*(each.some_ids() for each in edge_tables))
+    tables, matrix = _open_about_nodes(nodes, features, some_ids, options, notes)
+    _prepare(tables, edge_tables, options, backend)
     return Sources(edge_tables, adjacency, _choose_roles(tables, some_ids, options, notes), matrix)
 
 
@@ -123,7 +123,7 @@ def _has_counts(edges: EdgeTable) -> bool:
         return False
     ids = {n for end in edges.ends for n in as_text(table.head.column(end)[1:]).to_pylist() if n}
     highest = max(map(float, ids)) if all(name.isdecimal() for name in ids) else nodes + 1
-    return highest <= nodes and (str(nodes) not in ids or highest < rows)
+    return highest <= nodes and (highest < rows or (str(nodes) not in ids and rows >= 10))
 
 
 def _reopened(edges: EdgeTable, options: ReadOptions, notes: list[str]) -> EdgeTable:
@@ -154,7 +154,7 @@ def check_header(
 
 
 def _open_about_nodes(
-    nodes: Sequence[Any], features: Any, options: ReadOptions, notes: list[str]
+    nodes: Sequence[Any], features: Any, some_ids: set[str], options: ReadOptions, notes: list[str]
 ) -> tuple[list[Table], FeatureMatrix | None]:
     tables = [open_table(source, "nodes", options, notes) for source in nodes]
     matrix, ids = matrices.read_features(features, options, notes)
@@ -166,7 +166,7 @@ def _open_about_nodes(
     if features is None:
         return tables, None
     table = open_table(features, "features", options, notes)
-    if is_triplets(table, options):
+    if is_triplets(table, some_ids, options):
         return tables, read_triplets(table, options, notes)
     return [*tables, table], None
 
@@ -192,7 +192,7 @@ def _choose_roles(
         own = _own_options(table, tables, options)
         column = roles.choose_id(table, own, some_ids)
         columns = choose_node_columns(table, column, own, remarks, label_name)
-        label_name |= {names.plain(table.names[n]) for n in columns.labels}
+        label_name |= {names.plain(table.names[n]) * table.has_header for n in columns.labels}
         some_ids = some_ids or _some_ids(table, column)
         chosen.append((table, columns))
     notes.extend(note for note in remarks if not (label_name and ": no label column" in note))

@@ -29,8 +29,8 @@ class FeatureMatrix(NamedTuple):
     hints: dict[str, Any] = {}
 
 
-def is_triplets(table: Table, options: ReadOptions) -> bool:
-    """Ids come again, each time with another key."""
+def is_triplets(table: Table, some_ids: set[str], options: ReadOptions) -> bool:
+    """Whether ids come again, each time with another key. ``some_ids`` are those of edges."""
     if len(table.names) not in (2, 3) or any(map(is_list, table.head.columns)):
         return False
     if names.matching(table.names, (*names.LABEL, *names.SPLIT)) or table.find(options.label):
@@ -40,18 +40,18 @@ def is_triplets(table: Table, options: ReadOptions) -> bool:
         return False
     distinct = len(ids.unique())
     pairs = len(pc.binary_join_element_wise(ids, keys, "\n").unique())
-    if bool(_KEYS & {*names.words(table.names[1])}) and not _KEYS & {*names.words(table.names[0])}:
-        is_keyed = len(table.names) == 3 and names.plain(table.names[2]) in ("value", "count")
-        return pairs > distinct or is_keyed or options.hint("triplets") is not None
-    # Without a header to say so, a small matrix of whole numbers may look the same.
-    is_unique = pairs >= 0.99 * len(ids) and pairs >= 1.5 * distinct
-    is_named = table.has_header and names.stem(table.names[0]) != names.plain(table.names[0])
-    is_named |= bool(names.matching(table.names[:1], names.ID))
-    return is_unique and (is_named or (len(ids) > 20 and _is_grouped(ids)))
-
-
-def _is_grouped(ids: pa.Array) -> bool:
-    return pc.not_equal(ids[1:], ids[:-1]).true_count < len(ids.unique())
+    repeat = pairs >= 1.5 * distinct and pairs >= 0.99 * len(ids)
+    if not table.has_header:  # then only its length tells it from a small matrix
+        rows = 1 + max((float(name) for name in some_ids if name.isdecimal()), default=-1)
+        is_matrix = rows - 1 <= table.num_rows < 1.4 * rows
+        return repeat and not is_matrix and not some_ids.isdisjoint(ids.to_pylist())
+    is_id = names.plain(table.names[0]) in (*names.ID, "row", "doc") or "id" in names.words(
+        table.names[0]
+    )
+    if is_id and names.stem(table.names[1]) in _KEYS:
+        is_valued = names.plain(table.names[-1]) in ("value", "count")
+        return pairs > distinct or is_valued or options.hint("triplets") is not None
+    return is_id and repeat
 
 
 def read_triplets(table: Table, options: ReadOptions, notes: list[str]) -> FeatureMatrix:

@@ -60,7 +60,7 @@ def _column(values: Any) -> Cells:
 
 def _held(columns: Sequence[Cells], header: Sequence[str] | None, origin: str) -> Table:
     if not columns or len(set(map(len, columns))) > 1:
-        raise InputError(f"{origin.capitalize()} needs columns, all of the same length.")
+        raise InputError(f"{origin} needs columns, all of the same length.")
     names = column_names(header, len(columns), origin)
     return Table(
         origin, names, header is not None, True, len(columns[0]), scan_of(as_batch(columns))
@@ -80,7 +80,7 @@ def open_object(source: Any, origin: str, edges: bool) -> Table:
         if not any(isinstance(v, list | tuple | range) or np.ndim(v) for v in source.values()):
             source = {"id": list(source), "label": list(source.values())}
         elif not all(hasattr(values, "__len__") for values in source.values()):
-            raise InputError(f"{origin.capitalize()} needs a list of cells for each column.")
+            raise InputError(f"{origin} needs a list of cells for each column.")
         return _held([*map(_column, source.values())], [*map(str, source)], origin)
     if hasattr(source, "__arrow_c_stream__"):
         frame = pa.table(source)
@@ -93,7 +93,7 @@ def _open_array(source: Any, origin: str) -> Table:
     array = array.reshape(0, 2) if array.size == 0 else array
     if array.ndim != 2:
         raise InputError(
-            f"{origin.capitalize()} must be a path, a data frame or an array of rows, not a "
+            f"{origin} must be a path, a data frame or an array of rows, not a "
             f"{type(source).__name__} of shape {array.shape}."
         )
     if array.dtype.kind not in "iuf":

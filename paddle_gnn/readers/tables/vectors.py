@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 from paddle_gnn.readers.tables.cells import Cells, as_text, is_list, is_text, matches, whole
 from paddle_gnn.readers.tables.numbers import parse_numbers
 from paddle_gnn.spelling import MISSING
+from paddle_gnn.tags import has_repeats, repeats_by_chance
 
-_BRACKETED = r"^(\w+\()?[\[{(]+\s*|\s*[\]})]+(, \w+=[^)]*\))?$"
+_BRACKETED = r"^(\w+\()?[\[{(]+\s*|\s*[\]})]+(, \w+=[^)]*\))?$|np\.\w+\(|\)"
 _ONLY_NUMBERS = r"(?i)^([\d\s.,;|e+-]|nan|null|none|true|false)*$"
 _FEWEST_ALIKE = 0.9
 
@@ -50,9 +51,15 @@ def vector_length(cells: pa.Array) -> int:
     usual = int(np.bincount(lengths).argmax())
     has_fractions = np.any(values[np.isfinite(values)] % 1)
     if np.mean(lengths == usual) >= (_FEWEST_ALIKE if usual > 10 or has_fractions else 1):
-        return usual if usual > 1 or has_fractions else 0
+        are_codes = not has_fractions and (usual == 1 or _never_repeat(values, usual))
+        return 0 if are_codes else usual
     # Series of different lengths are padded, unless most of the cells would then be empty.
     return int(lengths.max()) if has_fractions and lengths.max() < 10 * lengths.mean() else 0
+
+
+def _never_repeat(values: np.ndarray, length: int) -> bool:
+    rows = values[: len(values) // length * length].reshape(-1, length)
+    return not has_repeats(rows) and repeats_by_chance(rows) > 5
 
 
 def parse_vectors(cells: Cells, length: int) -> np.ndarray:
