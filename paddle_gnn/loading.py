@@ -124,7 +124,10 @@ def _open_built(data: Any, files: Files, options: ReadOptions) -> Graph | None:
     folder = None if is_builtin else _checked_path(data)
     if isinstance(folder, Path) and (folder / MANIFEST).is_file():
         allow_only("a graph store", files, options, *_STORE_OPTIONS)
-        return open_store(folder, options.memory, options.scheduler, options.scratch)
+        graph = open_store(folder, options.memory, options.scheduler, options.scratch)
+        if options.roles_hint is not None:
+            _require_read_alike(graph, options.roles_hint)
+        return graph
     for name in (name for name in _STORE_OPTIONS if name in options.given()):
         raise InputError(f"--{name} applies to a store. Write one with `paddle-gnn convert`.")
     if isinstance(data, Graph):
@@ -136,6 +139,25 @@ def _open_built(data: Any, files: Files, options: ReadOptions) -> Graph | None:
     graph = datasets.load_builtin(data.lower())
     shadowed = [f"{data} is the built-in graph; for the folder, write ./{data}"]
     return replace(graph, notes=(*graph.notes, *shadowed)) if os.path.isdir(data) else graph
+
+
+def _require_read_alike(store: Graph, trained: Mapping[str, Any]) -> None:
+    """A store cannot be read again with the options of a model's training graph."""
+    own, numeric = store.read_options, {*(store.feature_names or ())}
+    as_numbers = [name for name in trained.get("text_columns", ()) if name in numeric]
+    differing = {
+        "--directed" if trained.get("directed") else "no --directed": (
+            bool(trained.get("directed")) != store.adjacency.directed
+        ),
+        "--weight none": trained.get("weight") == "none" and own.get("weight", "none") != "none",
+        f"--repeats {trained.get('repeats', 'max')}": trained.get("repeats") != own.get("repeats"),
+        f"--text-columns {','.join(as_numbers)}": as_numbers,
+    }
+    for option in filter(differing.get, differing):
+        raise InputError(
+            f"The model's graph was read with {option}, and the store {store.store.folder} was "
+            f"not. Convert its tables again with {option}."
+        )
 
 
 def sources_in(given: Any) -> list[Any]:

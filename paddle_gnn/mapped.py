@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,14 @@ def open_array(path: Path) -> np.ndarray:
     """A read-only memory map of a ``.npy`` file."""
     try:
         return np.asarray(np.lib.format.open_memmap(path, "r"))
-    except (ValueError, FileNotFoundError) as error:
+    except (
+        ValueError,
+        TypeError,
+        SyntaxError,
+        TokenError,
+        OverflowError,
+        FileNotFoundError,
+    ) as error:
         raise InputError(f"{path} is missing, cut short or not an array: {error}.") from error
 
 

@@ -29,6 +29,7 @@ from paddle_gnn.files import (
     sealed,
     sole_writer,
 )
+from paddle_gnn.labels import unlabelled_marks
 
 KIND = "paddle_gnn model"
 VERSION = 2
@@ -166,6 +167,10 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 
 def _from_version1(state: dict[str, Any]) -> dict[str, Any]:
     state = state | {"provenance": None, "label_noise": 0.0}
+    classes = [*map(str, state["classes"])]
+    if unlabelled_marks(classes, None):  # then, fewer marks stood for no label
+        marks = [] if "-1" in classes else ["-1"]
+        state["read_options"] = state["read_options"] | {"unlabelled": marks}
     if "members" in state:
         return state | {"members": [_from_version1(member) for member in state["members"]]}
     return upgrade_network(state)

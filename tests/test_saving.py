@@ -160,3 +160,10 @@ def test_saving_over_a_run_keeps_its_results_and_says_that_they_are_old(models, 
     assert "older than the model now there: predictions.csv" in capsys.readouterr().err
     assert (folder / "predictions.csv").read_text() == "mine"
     assert_holds(folder, models[1])
+
+
+def test_a_class_of_an_earlier_release_that_is_now_a_mark_stays_a_class(tmp_path):
+    saved = shutil.copytree(KEPT[0].parent / "sgc", tmp_path / "model")
+    edit(saved, lambda manifest: manifest["model"].update(classes=["art", "law", "unknown"]))
+    nodes, hint = {"id": [0, 1], "topic": ["art", "unknown"]}, pg.load_model(saved).read_options
+    assert pg.load(nodes=nodes, edges=[], roles_hint=hint).classes.tolist() == ["art", "unknown"]

@@ -13,6 +13,7 @@ from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
 from paddle_gnn.memory import available_memory
 from paddle_gnn.store import budget, sorting
+from paddle_gnn.store.opening import UNCHECKED
 
 RELEASED = Path(__file__).parent / "stores" / "version-1"
 
@@ -133,3 +134,23 @@ def test_generate_refuses_before_it_starts(tmp_path, monkeypatch, capsys):
     assert main(["generate", *SIZES, *out]) == 2
     assert "of disk space" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_flipped_bit_names_its_file(tmp_path, sparse):
+    nodes = {"id": [*"abcdef"], "label": [*"xyxyxy"], "town": ["Oslo", "Lima", "Pune"] * 2}
+    features = sp.eye_array(6, format="csr") if sparse else np.eye(6)
+    pg.convert(
+        nodes=nodes, edges=[("a", "b", 2), ("c", "f", 3)], features=features, out=tmp_path / "s"
+    )
+    random = np.random.default_rng(0)
+    for file in sorted((tmp_path / "s").iterdir()):
+        content = file.read_bytes()
+        data = range(128, len(content)) if file.suffix == ".npy" else range(len(content))
+        places = [*random.choice(data, 20)] if data and file.stem not in UNCHECKED else []
+        for place in (*places, content.index(b"}")):
+            flipped = content[place] ^ 1 << random.integers(8)
+            file.write_bytes(content[:place] + bytes([flipped]) + content[place + 1 :])
+            with pytest.raises(pg.InputError, match=file.name):
+                pg.load(tmp_path / "s")
+        file.write_bytes(content)

@@ -492,3 +492,32 @@ def test_a_series_as_pandas_saves_it(tmp_path):
     )
     graph = load_both(tmp_path)
     assert dict(zip(graph.node_ids(), labels_of(graph)))[5] == "sport"
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_later_tables_are_read_with_the_decimal_mark_and_precision_of_training(tmp_path, options):
+    pay = ["45.000"] * (N - 1) + ["46.000" if options else "1.320.000"]
+    frame = people(pay=pay, lat=48.85 + np.arange(N) * 1e-7).drop(columns="x")
+    graph = load(tmp_path, frame, **options)
+    later = load_both(
+        nodes=write(tmp_path, n_csv=frame[1:2].to_csv(index=False)) / "n.csv",
+        edges=[],
+        roles_hint=graph.read_options,
+    )
+    assert (
+        later.features.tolist() == graph.features[1:2].tolist() and later.features[0, 0] == 45_000
+    )
+
+
+@pytest.mark.parametrize(
+    "option", [{"directed": True}, {"weight": "none"}, {"repeats": "sum"}, {"text_columns": "zip"}]
+)
+def test_a_store_that_was_read_otherwise_than_the_models_graph(tmp_path, option):
+    tables = {"nodes": people(zip=np.arange(N) % 7), "edges": [(*pair, 2) for pair in EDGES]}
+    hint = pg.load(**tables, **option).read_options
+    pg.convert(**tables, out=tmp_path / "store")
+    assert f"--{[*option][0].replace('_', '-')}" in refusal(
+        pg.load, tmp_path / "store", roles_hint=hint
+    )
+    pg.convert(**tables, **option, out=tmp_path / "store")
+    assert pg.load(tmp_path / "store", roles_hint=hint).num_nodes == N

@@ -435,3 +435,19 @@ def test_plain_edge_lists_that_only_look_odd(tmp_path):
     for ids in (["NA", "DE", "FR", "US"], [*range(1, 23), "X", "12A"]):
         graph = load(tmp_path, csv_text("source,target", zip(ids, ids[1:])), None)
         assert graph.num_nodes == len(ids)
+
+
+@pytest.mark.parametrize("orient", ["dict", "list", "split", "records", "index"])
+def test_edges_as_pandas_makes_a_dict_of_them(orient):
+    assert (
+        edges_of(load_both(edges=pd.DataFrame(RING, columns=["source", "target"]).to_dict(orient)))
+        == EXPECTED
+    )
+
+
+def test_edges_as_networkx_makes_a_dict_of_them():
+    import networkx as nx
+
+    for convert in (nx.to_dict_of_lists, nx.to_dict_of_dicts):
+        assert edges_of(load_both(edges=convert(nx.Graph(RING)))) == EXPECTED
+    assert edges_of(load_both(edges={"who": [0, 1], "whom": [1, 2]})) == {(0, 1): 1, (1, 2): 1}

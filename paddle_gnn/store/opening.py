@@ -45,6 +45,8 @@ def open_store(
         graph = _open(folder, manifest, limits)
         if check:
             _check(graph, manifest["checksums"] if manifest["version"] > 1 else {})
+        text_columns: Any = graph.text_columns  # decoded only now, so that damage is named
+        text_columns.update({name: _held(column) for name, column in text_columns.items()})
         return graph
     except InputError:
         raise
@@ -68,7 +70,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
     )
     features = _features(arrays, (adjacency.num_nodes, manifest["num_features"]))
     text_columns = {
-        name: TextColumn(arrays[f"column{number}"], _values(_text(arrays, f"column{number}")))
+        name: TextColumn(arrays[f"column{number}"], _text(arrays, f"column{number}"))
         for number, name in enumerate(manifest["text_columns"])
     }
     ids: Any = _text(arrays, "ids") if "ids_text" in arrays else arrays.get("ids")
@@ -95,12 +97,14 @@ def describe(array: np.ndarray) -> dict[str, Any]:
     return {"dtype": array.dtype.str, "shape": list(array.shape)}
 
 
-def _text(arrays: dict[str, np.ndarray], name: str) -> TextArray:
+def _text(arrays: dict[str, np.ndarray], name: str) -> Any:
     return TextArray(arrays[f"{name}_offsets"], arrays[f"{name}_text"])
 
 
-def _values(values: TextArray) -> Any:
-    return values if len(values) > _HELD_VALUES else values[:]
+def _held(column: TextColumn) -> TextColumn:
+    """Few values are quicker to use as plain strings."""
+    values = column.values
+    return column if len(values) > _HELD_VALUES else column._replace(values=values[:])
 
 
 def _features(arrays: dict[str, np.ndarray], shape: tuple[int, int]) -> Matrix:

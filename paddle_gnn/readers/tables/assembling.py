@@ -74,6 +74,7 @@ def assemble(
         stored = found if sp.issparse(found) else matrix.matrix
         blocks.append(Block(stored, found.dtype, rows_of_nodes(matrix_nodes, count), matrix.names))
     features, names = side_by_side(blocks, count), feature_names(blocks)
+    hints |= {"float64": True} if features.dtype == np.float64 else {}
     return RawGraph(
         edges, features, labels, split, None, names, texts, notes=notes, read_options=hints
     )
@@ -136,6 +137,8 @@ def _remember(hints: dict[str, Any], source: NodeTable, left_out: set[int]) -> N
         hints["label_separator"] = columns.label_separator
     for role, own in (("number_columns", columns.numbers), ("text_columns", columns.texts)):
         hints.setdefault(role, []).extend(header[n] for n in own if n not in left_out)
+    commas = [header[n] for n, mark in columns.numbers.items() if mark == ","]
+    hints.setdefault("decimal_commas", []).extend(commas)
     for column, length in columns.vectors.items():
         if column not in left_out:
             hints.setdefault("vector_columns", {})[header[column]] = length

@@ -109,7 +109,7 @@ def choose_node_columns(
     untyped = {
         n: c for n, c in samples.items() if n not in as_texts and n not in vectors and len(c)
     }
-    numbers = decimal_marks(untyped, table.describe, options.decimal)
+    numbers = decimal_marks(untyped, table, options)
     numbers = dict.fromkeys({*hinted["number"]} & {*samples}, ".") | numbers
     lengths = {n: vector_length(cells) for n, cells in untyped.items() if n not in numbers}
     vectors |= {n: length for n, length in lengths.items() if length}

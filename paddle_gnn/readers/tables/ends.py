@@ -207,9 +207,7 @@ def _choose_weight(table: Table, options: ReadOptions, ends: list[int]) -> tuple
         weight = weight if len(table.filled([weight])[weight]) and not table.is_small else None
     if weight is not None:
         cells = whole(table.head.column(weight))
-        mark = decimal_marks({weight: cells.drop_null()}, table.describe, options.decimal).get(
-            weight
-        )
+        mark = decimal_marks({weight: cells.drop_null()}, table, options).get(weight)
         if not by_position or (mark and not np.all(parse_numbers(cells, mark) > UNIX_TIMES)):
             return weight, mark or "."
     if trained is not None and len(table.head):

@@ -37,6 +37,8 @@ def read_tables(
         stream = _table_stream(numbered.edges, index, options)
     raw = assemble(stream, numbered, matrix, options, backend, notes)
     hints = options.remembered() | _edge_roles(numbered.edges) | dict(raw.read_options)
+    commas = [each.table.names[each.weight or 0] for each in numbered.edges if each.decimal == ","]
+    hints["decimal_commas"] = [*hints.get("decimal_commas", ()), *commas]
     hints |= {} if numbered.first_id is None else {"first_id": numbered.first_id}
     return replace(raw, ids=index.graph_ids(sources.has_text_ids), name=name, read_options=hints)
 

@@ -138,8 +138,8 @@ def _header_by_name(
 def _stands_out(first: Row, body: Sequence[Row]) -> bool:
     """Whether a row of unknown words is a header: it is unlike the rows below it."""
     counting = [str(number) for number in range(len(first))]
-    above_words = bool(body) and not any(_NUMBER.fullmatch(row[0]) for row in body)
-    if first == counting and (len(first) > 3 or above_words):
+    unlike_ids = bool(body) and not any(re.fullmatch(r"\d\d?", row[0]) for row in body)
+    if first == counting and (len(first) > 3 or unlike_ids):
         return True  # pandas numbers the columns that have no names
     if not first[0] and all(first[1:]) and body and all(row[0] for row in body):
         return True  # and gives its index none

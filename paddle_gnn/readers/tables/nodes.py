@@ -59,7 +59,7 @@ def read_cells(
     source: NodeTable, count: int, options: ReadOptions, backend: Backend, notes: list[str]
 ) -> NodeCells:
     columns = source.columns
-    numbers, coded = _scan(source, backend)
+    numbers, coded = _scan(source, options, backend)
     rows = rows_of_nodes(source.nodes, count)
 
     def by_node(cells: np.ndarray, blank: int) -> np.ndarray:
@@ -82,9 +82,12 @@ def read_cells(
     return NodeCells(source, rows, numbers, texts, labels, parts)
 
 
-def _scan(source: NodeTable, backend: Backend) -> tuple[np.ndarray, dict[int, TextColumn]]:
+def _scan(
+    source: NodeTable, options: ReadOptions, backend: Backend
+) -> tuple[np.ndarray, dict[int, TextColumn]]:
     table, columns, count = source.table, source.columns, len(source.nodes)
-    kind, width, job = columns.float_type(table), len(columns.owners), f"Reading {table.origin}"
+    kind = np.float64 if options.hint("float64") else columns.float_type(table)
+    width, job = len(columns.owners), f"Reading {table.origin}"
     streamed = count * width * np.dtype(kind).itemsize
     backend.require(4 * count * (len(columns.coded) + 3), job, streamed)
     codes = {column: np.empty(count, np.int32) for column in columns.coded}

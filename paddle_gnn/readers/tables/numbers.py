@@ -1,13 +1,15 @@
 """Which columns hold numbers, however people write them, and their values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.readers.options import ReadOptions
 from paddle_gnn.readers.tables.cells import Cells, is_list, is_text
+from paddle_gnn.readers.tables.table import Table
 from paddle_gnn.spelling import MISSING
 
 _REWRITES = (
@@ -67,32 +69,33 @@ def _possible_marks(cells: pa.Array) -> str:
 
 
 def decimal_marks(
-    samples: Mapping[int, pa.Array], describe: Callable[[int], str], given: str | None
+    samples: Mapping[int, pa.Array], table: Table, options: ReadOptions
 ) -> dict[int, str]:
-    """The decimal mark of each of these columns that holds numbers."""
+    """The decimal mark of each of these columns that holds numbers.
+
+    Where a column fits both, the option decides; or its mark in training; or the other columns.
+    """
     samples = {column: cells for column, cells in samples.items() if not is_list(cells)}
     odd = {n: _possible_marks(cells) for n, cells in samples.items() if not _is_plain(cells)}
-    has_commas = given == "," or any("," in marks for marks in odd.values())
+    commas = options.hint("decimal_commas")
+    has_commas = options.decimal == "," or commas or any("," in marks for marks in odd.values())
     possible = {
         column: odd[column] if column in odd else _plain_marks(cells) if has_commas else "."
         for column, cells in samples.items()
     }
     certain = {marks for marks in possible.values() if len(marks) == 1}
-    usual = given or (certain.pop() if len(certain) == 1 else None)
-    for column, marks in possible.items():
-        if len(marks) == 2 and usual is None:
-            unclear = samples[column].filter(pc.match_substring(samples[column], ","))
-            if len(unclear):
-                raise InputError(
-                    f"{describe(column)} has {unclear[0].as_py()!r}, where the comma may mark "
-                    "decimals or thousands. Pass --decimal , or --decimal . to say which is the "
-                    "decimal mark."
-                )
-    return {
-        column: marks if len(marks) == 1 else usual or "."
-        for column, marks in possible.items()
-        if marks
-    }
+    usual = certain.pop() if len(certain) == 1 else None
+    for column in (column for column, marks in possible.items() if len(marks) == 2):
+        trained = None if commas is None else "," if table.names[column] in commas else "."
+        mark, cells = options.decimal or trained or usual, samples[column]
+        for unclear in () if mark else cells.filter(pc.match_substring(cells, ",")):
+            raise InputError(
+                f"{table.describe(column)} has {unclear.as_py()!r}, where the comma may mark "
+                "decimals or thousands. Pass --decimal , or --decimal . to say which is the "
+                "decimal mark."
+            )
+        possible[column] = mark or "."
+    return {column: mark for column, mark in possible.items() if mark}
 
 
 def parse_numbers(cells: Cells, mark: str) -> np.ndarray:

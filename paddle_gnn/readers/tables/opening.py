@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -28,6 +29,7 @@ from paddle_gnn.readers.tables.layout import (
 )
 from paddle_gnn.readers.tables.table import Table, stack
 
+_COLUMN_WORDS = {*names.HEADER_WORDS, "columns"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -78,9 +80,8 @@ def _open(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Tab
 
 
 def _open_object(source: Any, origin: str, edges: bool, options: ReadOptions) -> Table | EdgeMatrix:
-    if edges and isinstance(source, dict) and len(source) == 1:  # {"edge_index": [...]}
-        ((name, array),) = source.items()
-        source = oriented(np.array(array, object), str(name))
+    if isinstance(source, dict):
+        source = _from_mapping(source, edges)
     if edges and (found := grids.read_array(source, origin)):
         return found
     if not hasattr(source, "__iter__") and not hasattr(source, "__arrow_c_stream__"):
@@ -102,29 +103,46 @@ def _unless_grid(table: Table, edges: bool, options: ReadOptions) -> Table | Edg
 
 
 def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) -> Any:
-    """Rows as lists or as objects, or an object of columns, of labels or of neighbours by id."""
     if decoding.format_suffix(path) != ".json":
         with decoding.parsing(path, "cannot be read as JSON lines"):
             return [*map(json.loads, decoding.filled_lines(path, options, notes))]
-    stored: Any = decoding.read_json(path, options, notes)
-    if isinstance(stored, dict) and {"columns", "data"} <= stored.keys():  # pandas' "split"
-        with decoding.parsing(path, "is not a table as pandas writes one"):
-            return dict(zip(stored["columns"], map(list, zip(*stored["data"]))))
-    if isinstance(stored, dict) and all(isinstance(value, dict) for value in stored.values()):
-        if not any(names.plain(key) in names.HEADER_WORDS for key in stored):
-            return [{"id": key} | row for key, row in stored.items()]
-        return {name: list(cells.values()) for name, cells in stored.items()}  # pandas' default
-    if not isinstance(stored, dict | list) or json_files.is_graph(stored):
+    stored = decoding.read_json(path, options, notes)
+    is_features = isinstance(stored, dict) and not edges and _is_by_id(stored, list)
+    if is_features or not isinstance(stored, dict | list) or json_files.is_graph(stored):
         raise json_files.misplaced(path, stored)
-    if isinstance(stored, list) or not all(isinstance(v, list) for v in stored.values()):
-        return stored
-    if any(names.plain(key) in names.HEADER_WORDS for key in stored):
-        return stored
-    if not edges:
-        raise json_files.misplaced(path, stored)
-    if len(stored) == 1:
-        return stored
-    return [(node, other) for node, others in stored.items() for other in others or [node]]
+    return stored
+
+
+def _is_by_id(source: dict[Any, Any], kind: Any) -> bool:
+    """Whether the keys are ids and not the names of columns, with a ``kind`` of value for each."""
+    is_named = any(names.plain(str(key)) in _COLUMN_WORDS for key in islice(source, 100))
+    return not is_named and all(isinstance(value, kind) for value in source.values())
+
+
+def _from_mapping(source: dict[Any, Any], edges: bool) -> Any:
+    """Rows or columns, from the other forms in which pandas and NetworkX give a table."""
+    if isinstance(source.get("columns"), list) and isinstance(source.get("data"), list):
+        rows = [row if isinstance(row, list | tuple) else [row] for row in source["data"]]
+        return dict(zip(map(str, source["columns"]), map(list, zip(*rows))))
+    if edges and len(source) == 1:  # {"edge_index": [...]}
+        ((name, array),) = source.items()
+        return oriented(np.array(array, object), str(name))
+    if not _is_by_id(source, object):
+        return {k: [*v.values()] if isinstance(v, dict) else v for k, v in source.items()}
+    has_rows = _is_by_id(source, dict)
+    if has_rows and not (edges and _is_by_id(next(iter(source.values()), {}), dict)):
+        return [row if edges else {"id": key} | row for key, row in source.items()]
+    if edges and (has_rows or _are_neighbours(source)):
+        return [(node, other) for node, others in source.items() for other in others or [node]]
+    return source
+
+
+def _are_neighbours(source: dict[Any, Any]) -> bool:
+    """Whether lists are those of each key's neighbours, and not columns."""
+    if not _is_by_id(source, list | tuple | set):
+        return False
+    listed = {str(other) for others in source.values() for other in islice(others, 10)}
+    return len({*map(len, source.values())}) > 1 or not listed.isdisjoint(map(str, source))
 
 
 def _open_parts(folder: Path, role: str, options: ReadOptions, notes: list[str]) -> Table:

@@ -149,7 +149,9 @@ def _is_label_by_position(table: Table, likely: list[int], taken: set[int | None
     if not likely or vector_length(cells := table.filled([max(likely)])[max(likely)]) > 2:
         return False
     others = [n for n, name in enumerate(table.names) if name and n not in taken]
-    is_words = max(likely) not in decimal_marks({max(likely): cells}, table.describe, ".")
+    is_words = max(likely) not in decimal_marks(
+        {max(likely): cells}, table, ReadOptions(decimal=".")
+    )
     if not table.has_header:
         is_linqs = ".content" in table.origin
         if not len(as_text(table.head.column(others[-1])).drop_null()):

@@ -140,7 +140,7 @@ def check_header(
 ) -> EdgeTable:
     """With the ids at hand, the first row of edges need not be judged by its looks."""
     table = edges.table
-    if table.typed or options.header is not None or not len(index) or table.parts:
+    if table.typed or options.header is not None or not len(index) or not table.names[0]:
         return edges
     if table.has_header:
         is_wrong = index.find(pa.array([table.names[end] for end in edges.ends])).min() >= 0

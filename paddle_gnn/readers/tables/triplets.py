@@ -60,7 +60,7 @@ def read_triplets(table: Table, options: ReadOptions, notes: list[str]) -> Featu
     values = np.ones(len(rows))
     if len(table.names) == 3:
         cells = whole(rows.column(2))
-        marks = decimal_marks({2: cells.drop_null()}, table.describe, options.decimal)
+        marks = decimal_marks({2: cells.drop_null()}, table, options)
         values = parse_numbers(cells, marks.get(2, "."))
     has_id, has_key = as_mask(ids.is_valid()), as_mask(keys.is_valid())
     for row in np.flatnonzero((has_id != has_key) | np.isinf(values))[:1]:
