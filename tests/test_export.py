@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import earlier_encoders
 import numpy as np
+import pyarrow as pa
 import pytest
 from dense import to_dense
 from test_invariants import MEASUREMENTS, from_arrays, made
@@ -126,6 +127,22 @@ def test_auto_is_served_with_its_members_shares_and_smoothing(multilabel, tmp_pa
         np.testing.assert_allclose(served, saved.predict_proba(graph), atol=5e-5)
         model.members, model.shares = [model.members[0], *others], [0.5, 0.3, 0.2]
         model.smoothing = Smoothing(0.5, 0.6)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("repeats", ["max", "sum"])
+def test_repeated_edges_are_served_as_they_were_read(tmp_path, repeats, directed):
+    graph, edges, weights = messy(columns="numbers")
+    nodes = {"id": np.arange(60), "label": graph.labels, "x": graph.features[:, 0]}
+    links = {"source": edges[:, 0], "target": edges[:, 1], "weight": weights}
+    graph = pg.load(
+        nodes=pa.table(nodes), edges=pa.table(links), repeats=repeats, directed=directed
+    )
+    model = pg.SGC().fit(graph)
+    model.export(tmp_path)
+    assert json.loads((tmp_path / "export.json").read_text())["repeats"] == repeats
+    served = serve(tmp_path, graph, edges, weights)
+    np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
 
 
 def test_label_noise_is_served(tmp_path):

@@ -8,7 +8,10 @@ from paddle_gnn.features.edge_weights import EdgeWeights
 
 
 class Edges:
-    """The edges as `Graph` cleans them: once each at the largest weight, and one self-loop."""
+    """The edges as `Graph` cleans them: once each, and one self-loop.
+
+    ``repeats`` says which weight an edge that is listed again gets: the ``max`` or the ``sum``.
+    """
 
     def __init__(
         self,
@@ -16,6 +19,7 @@ class Edges:
         weights: Tensor,
         count: Tensor,
         directed: bool,
+        repeats: str,
         trained: EdgeWeights | None,
     ) -> None:
         loops = paddle.arange(count, dtype="int64")
@@ -25,7 +29,8 @@ class Edges:
         keys = paddle.concat([*keys, loops * count + loops])
         order = paddle.argsort(keys)
         keys, merged = paddle.unique_consecutive(paddle.gather(keys, order), return_inverse=True)
-        weights = paddle.geometric.segment_max(paddle.gather(weights, order), merged)
+        merge = paddle.geometric.segment_sum if repeats == "sum" else paddle.geometric.segment_max
+        weights = merge(paddle.gather(weights, order), merged)
         self.sources, self.targets = keys % count, keys // count
         self.is_loop = self.sources == self.targets
         if trained is not None:

@@ -56,6 +56,7 @@ def _manifest(program: Program) -> dict[str, Any]:
         "model": repr(model),
         "inputs": [spec.name for spec in program.input_specs()],
         "directed": program.directed,
+        "repeats": program.repeats,
         "multilabel": model.multilabel,
         "classes": model.classes.tolist(),
         **program.columns._asdict(),

@@ -24,6 +24,7 @@ class Program(paddle.nn.Layer):
         self.columns = Columns.of(self.encoders)
         self.encodings = paddle.nn.LayerList(Encoding(each, self.columns) for each in self.encoders)
         self.model, self.directed = model, bool(model.read_options.get("directed"))
+        self.repeats = model.read_options.get("repeats") or "max"
         self.is_ensemble = self.members[0] is not model
         if self.is_ensemble:
             self.smoothing = model.smoothing
@@ -57,9 +58,8 @@ class Program(paddle.nn.Layer):
             weights = inputs.get("weights")
             if weights is None:  # only degrees are read
                 weights = paddle.ones_like(inputs["edges"][:, 0], "float32")
-            edges = Edges(
-                inputs["edges"], weights, count, self.directed, self.encoders[0].edge_weights
-            )
+            trained = self.encoders[0].edge_weights
+            edges = Edges(inputs["edges"], weights, count, self.directed, self.repeats, trained)
         outputs = [
             network(encoding(inputs, edges), edges)
             for network, encoding in zip(self.networks, self.encodings)
