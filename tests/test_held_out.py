@@ -17,6 +17,7 @@ from reading import refusal, write
 import paddle_gnn as pg
 from paddle_gnn.catalog import MODELS, model_class
 from paddle_gnn.cli import main
+from paddle_gnn.graph import TextColumn
 from paddle_gnn.models import node_keys, provenance
 from paddle_gnn.report import plots
 from paddle_gnn.report.page import write_report
@@ -124,14 +125,52 @@ def test_without_ids_a_removed_row_hides_none_of_those_after_it(gone):
     assert set(rows[scored]) == set(graph.split.test) - {gone}
 
 
-@pytest.mark.parametrize("ids", [None, NAMES])
+@pytest.mark.parametrize("labels", ["in turn", "in runs", "drawn", "rare"])
 @pytest.mark.parametrize("kind", ["amounts", "flags", "none"])
-def test_another_graph_with_the_same_ids_is_scored_in_full(kind, ids):
-    model = pg.SGC(smooth=True).fit(build(arrays(kind=kind), ids=ids))
+def test_another_graph_with_the_same_ids_is_scored_in_full(kind, labels):
+    def made(seed):
+        edges, features, regular = arrays(seed, kind=kind)
+        if labels.startswith("in"):
+            return build((edges, features, np.sort(regular) if labels == "in runs" else regular))
+        shares = [0.96, 0.04] if labels == "rare" else [0.4, 0.3, 0.3]
+        drawn = np.random.default_rng([seed, 1]).choice(len(shares), N, p=shares)
+        return build((edges, features, drawn), ids=NAMES)
+
+    model = pg.SGC(smooth=True).fit(made(0))
     for seed in range(1, 9):
-        other = build(arrays(seed, kind=kind), ids=ids).with_split(seed=seed)
+        other = made(seed).with_split(seed=seed)
         assert model.evaluate(other)["left_out"] == 0
         np.testing.assert_array_equal(model.known_nodes(other), other.split.train)
+
+
+@pytest.mark.parametrize("ids", [NAMES, np.arange(N)])
+@pytest.mark.parametrize("left", ["labels", "rare labels", "sorted labels", "a few rows"])
+def test_ids_count_where_little_else_is_left(left, ids):
+    rng = np.random.default_rng(2)
+    edges, features, _ = arrays()
+    labels = rng.choice(2, N, p=[0.97, 0.03] if left == "rare labels" else None)
+    rows = labels.argsort() if left == "sorted labels" else np.arange(N)
+    graph = build((edges, features, labels), rows, ids)
+    later = features + 1
+    if left == "a few rows":
+        later[:20], labels = features[:20], rng.permutation(labels)
+    other = build((edges[:100], later, labels), rows, ids, test=range(N))
+    scored = pg.SGC().fit(graph).scored_nodes(other, "test").nodes
+    np.testing.assert_array_equal(scored, graph.split.test)
+
+
+@pytest.mark.parametrize("change", ["added", "removed"])
+def test_columns_that_the_model_does_not_read_hide_no_node(tmp_path, change):
+    edges, features, labels = arrays()
+    names = [f"x{n}" for n in range(24)]
+    remarks = {"remark": TextColumn(np.arange(N), NAMES[:N])}
+    texts = remarks if change == "removed" else {}
+    graph = build((edges, features, labels), feature_names=names, text_columns=texts)
+    model = reloaded(pg.SGC().fit(graph), tmp_path)
+    data = edges, np.c_[np.arange(N), features[:, ::-1]], labels
+    columns = {"feature_names": ["row", *names[::-1]], "text_columns": {} if texts else remarks}
+    scored = model.scored_nodes(build(data, SHUFFLED, NAMES, test=range(N), **columns), "test")
+    assert set(SHUFFLED[scored.nodes]) == set(graph.split.test)
 
 
 def test_a_large_record_hashes_the_content_of_a_few_nodes_only(monkeypatch):
@@ -142,7 +181,9 @@ def test_a_large_record_hashes_the_content_of_a_few_nodes_only(monkeypatch):
     model = pg.SGC().fit(graph)
     assert len(model.provenance.features) == 50
     assert model.score(build(arrays(), SHUFFLED, NAMES)) == model.score(graph)
-    assert not model.evaluate(build(arrays(1), SHUFFLED, NAMES))["left_out"]
+    edges, features, labels = arrays(1)
+    other = build((edges, features, labels[SHUFFLED]), SHUFFLED, NAMES)
+    assert not model.evaluate(other)["left_out"]
 
 
 def test_ids_that_differ_have_keys_that_differ():
@@ -290,3 +331,33 @@ def test_a_class_that_only_test_nodes_have_counts_as_missed(several):
     figures = model.evaluate(graph)
     assert model.score(graph) == figures["accuracy"] == pytest.approx(expected)
     assert [figures["per_class"][-1][key] for key in ("class", "recall", "support")] == [3, 0, 10]
+
+
+@pytest.mark.parametrize("cell", ["2;10", "other", "2.5"])
+@pytest.mark.parametrize("options", [["--smooth"], ["--model=auto", "--trials=2"]])
+def test_test_labels_do_not_decide_the_kind_of_the_classes(tmp_path, capsys, cell, options):
+    edges, features, labels = arrays(nodes=150)
+    links = "source,target\n" + "".join(f"{a},{b}\n" for a, b in edges)
+    found = []
+    for name in ("plain", "odd"):
+        cells = [cell if name == "odd" and n >= 120 else (2, 10, 33)[n % 3] for n in range(150)]
+        parts = ["train"] * 80 + ["val"] * 30 + ["test"] * 40
+        rows = [f"{n},{cells[n]},{parts[n]},{features[n, 0]}\n" for n in range(150)]
+        nodes = "id,label,split,x\n" + "".join(rows)
+        data, run = write(tmp_path / name, nodes_csv=nodes, edges_csv=links), tmp_path / name / "m"
+        graph = pg.load(data, quiet=True)
+        assert main(["train", str(data), *options, "--json", "--out", str(run)]) == 0
+        result, model = json.loads(capsys.readouterr().out), pg.load_model(run)
+        assert model.classes.tolist() == [2, 10, 33] and not result["multilabel"]
+        right = model.predict(graph)[110:].astype(str) == np.array(cells[110:], str)
+        assert result["test_accuracy"] == pytest.approx(right.mean())
+        found.append((model.predict_proba(graph), model.provenance.fingerprint))
+    np.testing.assert_equal(*found)
+
+
+def test_a_fraction_among_the_test_labels_leaves_the_classes_whole():
+    labels = np.r_[np.arange(149) % 3, 0.5]
+    graph = dense.communities(labels=labels, train=range(100), test=range(100, 150))
+    model = pg.SGC().fit(graph)
+    assert model.classes.dtype == np.int64
+    assert model.score(graph) == np.mean(model.predict(graph)[100:] == labels[100:]) > 0.3

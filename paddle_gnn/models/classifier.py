@@ -13,6 +13,7 @@ import numpy as np
 from paddle_gnn import display, metrics, saving
 from paddle_gnn.calibration import fit_calibration
 from paddle_gnn.errors import InputError, notify, require_choice
+from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.files import PathLike
 from paddle_gnn.graph import Graph
 from paddle_gnn.losses import decide, probabilities
@@ -46,6 +47,7 @@ class Classifier(ABC):
 
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
+        encoder: how it reads a graph's columns.
         history: per-epoch curves, if they were asked for.
         provenance: when and from which nodes it learned; None if release 0.1.0 saved it.
         epochs_run, temperature, label_noise, notes, seconds (for each phase).
@@ -58,6 +60,7 @@ class Classifier(ABC):
     def __post_init__(self) -> None:
         check_settings(self)
         self.classes: np.ndarray = np.empty(0)
+        self.encoder: Encoder
         self.multilabel = False
         self.temperature, self.label_noise = 1.0, 0.0
         self.epochs_run = 0
@@ -139,7 +142,7 @@ class Classifier(ABC):
             self.__post_init__()
             try:
                 self._latest[graph] = self._learn(learnable, history, progress)
-                self.provenance = Provenance.of(graph, with_others=self.smooths)
+                self.provenance = Provenance.of(graph, self.encoder, with_others=self.smooths)
             except BaseException:
                 self.__post_init__()  # half a model must not predict
                 raise
@@ -290,7 +293,7 @@ class Classifier(ABC):
             "settings": self.settings,
             "classes": self.classes.tolist(),
             **{name: getattr(self, name) for name in _SAVED},
-            "provenance": self.provenance and vars(self.provenance),
+            "provenance": self.provenance and self.provenance.state(),
             **self._state(),
         }
 
@@ -300,7 +303,7 @@ class Classifier(ABC):
         model.classes = np.array(state["classes"])
         for name in _SAVED:
             setattr(model, name, state[name])
-        model.provenance = state["provenance"] and Provenance(**state["provenance"])
+        model.provenance = state["provenance"] and Provenance.from_state(state["provenance"])
         model._restore(state)
         model._trained_with = model.settings
         return model

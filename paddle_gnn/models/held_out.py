@@ -64,7 +64,7 @@ def held_out(graph: Graph, part: str, seen: Split, refit: bool, smooths: bool) -
         )
     note = (
         f"left out {left_out:,} of the {len(nodes):,} {part} nodes, since the model learned from "
-        f"them; the figures are on {len(kept):,} nodes that it held out or never saw"
+        f"them; the figures are on {len(kept):,} nodes that it held out or does not recognise"
     )
     return HeldOut(kept, left_out, note)
 

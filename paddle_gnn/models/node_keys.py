@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
 from paddle_gnn.mapped import gather
+from paddle_gnn.models.classes import class_names
 
 _CELLS_AT_ONCE = 1 << 18
 _HASHED_CHARACTERS = 32
@@ -46,16 +48,20 @@ def id_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
 
 def label_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    names = mix(_text_keys(graph.classes.tolist()))
+    names = mix(_text_keys(class_names(graph.classes)))
     if not graph.multilabel:
         return names[graph.labels[nodes]]
     return in_blocks(lambda block: (graph.labels[block] == 1) @ names, nodes, len(names))
 
 
-def feature_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """The same for dense and sparse features."""
-    features, names = graph.features, graph.feature_names
-    columns = mix(np.arange(graph.num_features) if names is None else _text_keys(names))
+def feature_keys(
+    graph: Graph, nodes: np.ndarray, numeric: Schema, texts: Sequence[str]
+) -> np.ndarray:
+    """Of these columns alone. The same for dense and sparse features."""
+    features, names = graph.features, numeric.given_names
+    columns = np.zeros(graph.num_features + 1, np.uint64)
+    columns[numeric.find_in(graph)] = mix(_text_keys(names) if names else np.arange(numeric.count))
+    columns = columns[:-1]
 
     def job(block: np.ndarray) -> np.ndarray:
         if isinstance(features, np.ndarray):
@@ -67,7 +73,8 @@ def feature_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
         return sp.csr_array((bits, rows.indices, rows.indptr), rows.shape) @ columns
 
     keys = in_blocks(job, nodes, features.size / graph.num_nodes)
-    for name, (codes, values) in graph.text_columns.items():
+    for name in graph.text_columns.keys() & texts:
+        codes, values = graph.text_columns[name]
         used, positions = np.unique(_take(graph, codes, nodes), return_inverse=True)
         cells = [str(values[code])[:_HASHED_CHARACTERS] if code >= 0 else "" for code in used]
         keys += mix(in_blocks(_text_keys, cells, _HASHED_CHARACTERS) ^ _text_keys([name]))[

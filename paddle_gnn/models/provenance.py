@@ -1,11 +1,10 @@
 """What a model learned from, and finding those nodes again in any graph.
 
 An id alone proves little, since many graphs number their nodes from 0. So ids count where the
-features or the edges bear them out, and nodes that they do not account for are sought by content.
+features, the labels or the edges bear them out, and the remaining nodes are sought by content.
 """
 
 import hashlib
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -13,8 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn.features.categories import Categories
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
-from paddle_gnn.models import node_keys
+from paddle_gnn.models import agreement, node_keys
 from paddle_gnn.models.node_keys import degrees, id_keys, in_blocks, label_keys, mix, neighbours
 from paddle_gnn.splits import Split, is_labelled
 
@@ -35,16 +37,19 @@ class Provenance:
         fingerprint: of the graph's sizes, and of the ids, labels, features and degrees of the
             training and validation nodes. It is also the key of every hash.
         counts: of the three kinds of node.
+        numeric, texts: the columns that the model reads. No other counts as a feature.
         ids: a hash for each node.
         features, places: for each node, or the first few of very many, a hash of its features; and
             one of those and its degree or, if ``deep``, its neighbours' degrees.
-        witnesses: some positions in ``ids``. ``links`` and ``labels`` have a hash of one
-            neighbour's id and of the label of each.
+        labels: a short hash of the label, for those of them that trained or validated.
+        witnesses: some positions in ``labels``. ``links`` has a hash of one neighbour's id of each.
     """
 
     date: str
     fingerprint: str
     counts: list[int]
+    numeric: Schema
+    texts: list[str]
     ids: np.ndarray
     features: np.ndarray
     places: np.ndarray
@@ -54,7 +59,7 @@ class Provenance:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, graph: Graph, with_others: bool) -> "Provenance":
+    def of(cls, graph: Graph, encoder: Encoder, with_others: bool) -> "Provenance":
         """``with_others`` also records which further nodes had a label."""
         parts = [graph.split.train, graph.split.val, graph.split.val[:0]]
         learned = len(parts[0]) + len(parts[1])
@@ -63,8 +68,10 @@ class Provenance:
         ids = _joined(id_keys(graph, part) for part in parts)
         most = len(ids) if _can_describe(graph, len(ids), _MOST_DESCRIBED) else _FEW
         nodes = _joined(part[:most] for part in parts)[:most]
-        features, counts = node_keys.feature_keys(graph, nodes), degrees(graph, nodes)
-        telling = _twin_share(features[:1000]) < 0.1
+        texts = [part.column for part in encoder.parts if isinstance(part, Categories)]
+        features = node_keys.feature_keys(graph, nodes, encoder.schema, texts)
+        counts = degrees(graph, nodes)
+        telling = agreement.twin_share(features[:1000]) < 0.1
         deep = bool(counts.sum() <= (_CHEAP_EDGES if telling else _AFFORDABLE_EDGES))
         places = _place_keys(graph, nodes, features, deep)
 
@@ -78,16 +85,26 @@ class Provenance:
         witnesses = witnesses[witnesses < learned]
         witnesses = witnesses[:: 1 + len(witnesses) // _WITNESSES].copy()
         links = id_keys(graph, neighbours(graph, nodes[witnesses], witnesses % counts[witnesses]))
-        hashes = {"ids": ids, "features": features, "places": places}
-        hashes |= {"links": links, "labels": labels[witnesses]}
+        hashes = {"ids": ids, "features": features, "places": places, "links": links}
         return cls(
             date.today().isoformat(),
             fingerprint,
             [len(part) for part in parts],
+            encoder.schema,
+            texts,
             deep=deep,
+            labels=labels.astype(np.uint16),
             witnesses=witnesses,
             **{name: _keyed(keys, fingerprint) for name, keys in hashes.items()},
         )
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"numeric": vars(self.numeric)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Provenance":
+        restored: dict[str, Any] = {"numeric": Schema(**state["numeric"])}
+        return cls(**state | restored)
 
     def recognise(self, graph: Graph) -> Split:
         """The labelled nodes of ``graph`` that trained, that validated, and the recorded others."""
@@ -96,9 +113,13 @@ class Provenance:
             graph.store.require_memory(needed, f"Finding the model's nodes in {graph.name}")
         found = self._by_id(graph)
         met = np.flatnonzero(found[: len(self.features)] >= 0)
-        unchanged = self._keyed(node_keys.feature_keys(graph, found[met])) == self.features[met]
-        chance = _chance_of_a_pair(self.features)
-        if not (_beyond_chance(unchanged, chance, 0.5) or self._edges_agree(graph, found)):
+        ours, theirs = self.features[met], self._keyed(self._feature_keys(graph, found[met]))
+        unchanged = ours == theirs
+        if not (
+            agreement.features_agree(ours, theirs)
+            or self._labels_agree(graph, found)
+            or self._edges_agree(graph, found)
+        ):
             found[:], unchanged[:] = -1, False
         # The parts count down, so that of look-alikes each gets the part that bars it from most.
         roles = np.repeat(np.array([3, 2, 1], np.int8), self.counts)
@@ -118,6 +139,12 @@ class Provenance:
             found[entries[entries >= 0]] = nodes[entries >= 0]
         return found
 
+    def _labels_agree(self, graph: Graph, found: np.ndarray) -> bool:
+        met = np.flatnonzero(found[: len(self.labels)] >= 0)
+        theirs = label_keys(graph, found[met]).astype(np.uint16)
+        kappa = agreement.clear_kappa(self.labels[met], theirs)
+        return kappa > 0 and kappa > _regularity(graph) + 0.25
+
     def _edges_agree(self, graph: Graph, found: np.ndarray) -> bool:
         """Whether most witnesses keep their label, and their neighbour if it is still there."""
         met = np.zeros(len(self.links), bool)
@@ -129,7 +156,7 @@ class Provenance:
         counts = degrees(graph, nodes)
         around = self._keyed(id_keys(graph, neighbours(graph, nodes)))
         linked = node_keys.run_sums(around == np.repeat(self.links[met], counts), counts)
-        labelled = self._keyed(label_keys(graph, nodes)) == self.labels[met]
+        labelled = label_keys(graph, nodes).astype(np.uint16) == self.labels[self.witnesses[met]]
         # In a small graph, a node has much of its class for neighbours anyway.
         chance = np.minimum(counts * graph.num_classes / graph.num_nodes, 0.9)
         return bool(linked.sum() > (1 + chance).sum() / 2 and labelled.mean() > 0.75)
@@ -142,17 +169,21 @@ class Provenance:
             return
         sought = np.setdiff1d(np.arange(len(found)), settled, True)
         nodes = np.setdiff1d(_joined(_labelled(graph)), found[settled], True)
-        features = node_keys.feature_keys(graph, nodes)
+        features = self._feature_keys(graph, nodes)
         places = _place_keys(graph, nodes, features, self.deep)
         free = np.ones(len(nodes), bool)
         for ours, theirs in ((self.places, places), (self.features, features)):
             theirs = self._keyed(theirs)
             hits = np.isin(ours[sought], theirs[free])
-            if _beyond_chance(hits, max(_twin_share(ours), _twin_share(theirs)), 0.1):
+            chance = max(map(agreement.twin_share, (ours, theirs)))
+            if agreement.beyond_chance(hits, chance, 0.1):
                 first = _finder(ours[sought], "stable")(theirs)
                 alike = free & (first >= 0)
                 yield sought[hits], nodes[alike], sought[first[alike]]
                 sought, free = sought[~hits], free & ~alike
+
+    def _feature_keys(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
+        return node_keys.feature_keys(graph, nodes, self.numeric, self.texts)
 
     def _keyed(self, keys: np.ndarray) -> np.ndarray:
         return _keyed(keys, self.fingerprint)
@@ -169,6 +200,17 @@ def _keyed(keys: np.ndarray, fingerprint: str) -> np.ndarray:
     # `mix` alone could be undone; the sum of two cannot.
     key = np.uint64(int(fingerprint, 16))
     return in_blocks(lambda block: mix(block ^ key) + block * (key | np.uint64(1)), keys, 8)
+
+
+def _regularity(graph: Graph) -> float:
+    """How far numbered nodes take their classes in runs or in turn, as in many made-up graphs.
+
+    The labels of another graph that was made so would agree as far.
+    """
+    nodes = next(filter(len, _labelled(graph)))
+    ids, labels = id_keys(graph, nodes), label_keys(graph, nodes)
+    later = map(_finder(ids), (ids + np.uint64(1), ids + np.uint64(graph.num_classes)))
+    return max(agreement.clear_kappa(labels[at >= 0], labels[at[at >= 0]]) for at in later)
 
 
 def _place_keys(graph: Graph, nodes: np.ndarray, features: np.ndarray, deep: bool) -> np.ndarray:
@@ -198,21 +240,3 @@ def _finder(keys: np.ndarray, sort: Any = None) -> Callable[[np.ndarray], np.nda
         )
 
     return find
-
-
-def _twin_share(keys: np.ndarray) -> float:
-    """How often a node has a look-alike. A node of another such graph would as often."""
-    counts = np.unique(keys, return_counts=True)[1]
-    return float(counts[counts > 1].sum() / max(len(keys), 1))
-
-
-def _chance_of_a_pair(keys: np.ndarray) -> float:
-    counts = np.unique(keys, return_counts=True)[1]
-    return float(counts @ (counts - 1) / max(len(keys) * (len(keys) - 1), 1))
-
-
-def _beyond_chance(hits: np.ndarray, chance: float, share: float) -> bool:
-    """Whether luck cannot explain the ``hits``, and they cover that ``share`` of what it misses."""
-    expected = chance * len(hits)
-    luck = 5 * math.sqrt(expected * (1 - chance))
-    return bool(hits.sum() - expected > max(luck, share * (len(hits) - expected)))

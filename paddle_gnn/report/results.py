@@ -53,7 +53,7 @@ def describe_run(model: "Classifier", graph: Graph) -> dict[str, Any]:
         "edges": graph.num_edges,
         "features": graph.num_features,
         "classes": graph.num_classes,
-        "multilabel": graph.multilabel,
+        "multilabel": model.multilabel,
         "split": {"name": graph.split.name, **sizes},
         "model": model.name,
         "settings": model.settings,

@@ -75,7 +75,7 @@ class Auto(Classifier):
                 split = replace(split, train=np.union1d(split.train, split.val), val=split.val[:0])
             only = SGC(**common).fit(replace(graph, split=split), history=history)
             only.provenance = None  # ours stands for it
-            self.members, self.shares = [only], [1.0]
+            self.members, self.shares, self.encoder = [only], [1.0], only.encoder
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
             self.history, self.epochs_run = only.history, only.epochs_run
@@ -124,6 +124,7 @@ class Auto(Classifier):
     def _adopt(self, tuner: Tuner, result: Combination) -> None:
         bench = tuner.bench
         self.members, self.smoothing = result.members, result.smoothing
+        self.encoder = self.members[0].encoder
         self.shares = list(result.shares.values())
         self.leaderboard = leaderboard(tuner.ranked(), result.shares)
         self.epochs_run = self.members[0].epochs_run
@@ -153,7 +154,7 @@ class Auto(Classifier):
         logits = as_logits(beliefs, self.multilabel)
         if self.smoothing is None:
             return logits
-        known, unit = self.known_nodes(graph), self.members[0].encoder.weight_unit(graph)
+        known, unit = self.known_nodes(graph), self.encoder.weight_unit(graph)
         return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known), unit)
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
@@ -178,6 +179,7 @@ class Auto(Classifier):
     def _restore(self, state: dict[str, Any]) -> None:
         self.device = "cpu"
         self.members = [model_class(each["name"]).from_state(each) for each in state["members"]]
+        self.encoder = self.members[0].encoder
         self.smoothing = state["smoothing"] and Smoothing(**state["smoothing"])
         self.shares, self.leaderboard = state["shares"], state["leaderboard"]
         self.search = state["search"]
