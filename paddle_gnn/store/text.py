@@ -41,13 +41,15 @@ class TextArray:
         release(self.text)
         return np.array(found, object).reshape(-1 if key.dtype == bool else key.shape)[()]
 
-    def _run(self, rows: range) -> np.ndarray:
+    def as_arrow(self) -> Any:
         import pyarrow as pa
 
+        buffers = map(pa.py_buffer, (self.offsets, self.text))
+        return pa.LargeStringArray.from_buffers(len(self), *buffers)
+
+    def _run(self, rows: range) -> np.ndarray:
         offsets = self.offsets[rows.start : rows.start + len(rows) + 1]
-        cells = pa.LargeStringArray.from_buffers(
-            len(rows), *map(pa.py_buffer, (offsets, self.text))
-        )
+        cells = TextArray(offsets, self.text).as_arrow()
         cells.validate(full=True)
         found = cells.to_numpy(zero_copy_only=False)
         release(self.text[offsets[0] : offsets[-1]], offsets)

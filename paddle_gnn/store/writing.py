@@ -30,7 +30,7 @@ from paddle_gnn.store.text import TextSpool, save_text
 from paddle_gnn.store.workspace import Workspace
 
 _FEWEST_KEYS = 1 << 18
-_WORKING_MEMORY = 150_000_000
+_WORKING_MEMORY = 100_000_000
 
 
 @dataclass

@@ -19,9 +19,10 @@ from paddle_gnn.readers.tables.nodes import NodeCells, NodeTable, read_cells, ro
 from paddle_gnn.readers.tables.numbering import Numbered
 from paddle_gnn.readers.tables.triplets import FeatureMatrix
 from paddle_gnn.spelling import MISSING, fold
-from paddle_gnn.splits import Split, make_split, stratified_split
+from paddle_gnn.splits import Split, is_labelled, make_split, stratified_split
 
 _MOST_FOLDED = 5000
+_BYTES_TO_SPLIT = 48
 
 
 def assemble(
@@ -39,6 +40,7 @@ def assemble(
         options.refuse("a graph without labels", "label_separator", "unlabelled")
         labels = Labels.none(count)
     parts: dict[str, Any] = next((each.parts for each in read if each.parts), {})
+    backend.require(_BYTES_TO_SPLIT * int(np.sum(is_labelled(labels.codes))), "Splitting the nodes")
     split = make_split(labels.codes, **parts)
     if options.redraws_split or (options.split_seed and not parts):
         final = stratified_split(

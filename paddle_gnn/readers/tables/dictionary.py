@@ -11,7 +11,7 @@ from paddle_gnn.threads import even_bounds, load_kernels, run_blocks
 
 _WORTH_COMPILING = 1_000_000
 _FEW = 1000
-_FULLEST = 0.7
+_FULLEST = 0.85
 
 
 class Dictionary:
@@ -22,7 +22,7 @@ class Dictionary:
     """
 
     def __init__(self, require_memory: Callable[[int], None], expected: int = 0) -> None:
-        self._require_memory, self._expected = require_memory, expected
+        self._require_memory, self.expected = require_memory, expected
         self._values: pa.Array | None = None
         self._slots: np.ndarray | None = None
         self._size = self._work = 0
@@ -62,9 +62,9 @@ class Dictionary:
     def _is_hashed(self, coming: int) -> bool:
         if self._slots is None and self._values is not None and self._size > _FEW:
             self._work += self._size + coming
-            if self._work + 2 * self._expected > _WORTH_COMPILING:
+            if self._work + 2 * self.expected > _WORTH_COMPILING:
                 values, self._values = self._values, None
-                self._make_room(max(self._size, self._expected))
+                self._make_room(max(self._size, self.expected))
                 self._probe(values, np.empty(len(values), np.int32), 0)
         return self._slots is not None
 
@@ -72,7 +72,7 @@ class Dictionary:
         old = self._slots
         if old is None or count > _FULLEST * len(old):
             # Emptier tables are faster, as long as they are small.
-            size = int(count * (3 if count < 2_000_000 else 1.7 if old is None else 2.2))
+            size = int(count * (3 if count < 2_000_000 else 1.35 if old is None else 2))
             self._require_memory(16 * size)
             self._slots = np.zeros((size, 2), np.uint64)
             if old is not None:

@@ -35,7 +35,7 @@ class Survey:
     @cached_property
     def _found(self) -> tuple[pa.Array, np.ndarray]:
         index, seen = self.index, self.index.new_dictionary()
-        mentioned, pieces = np.zeros(len(index) + 1, bool), [index.ids.chunk(0)[:0]]
+        mentioned, pieces = np.zeros(len(index) + 1, bool), [pa.nulls(0, index.kind)]
         for each in self.edges:
             for batch in each.table.batches(each.ends):
                 for cells in batch.columns:
@@ -43,9 +43,11 @@ class Survey:
                     missed = index.as_ids(cells.filter(nodes < 0) if len(index) else cells)
                     pieces.append(seen.add(missed)[1])
                     refuse_rounded(pieces[-1], each.table.origin)
-        spellings = pa.concat_arrays(pieces)
-        mentioned[nodes := index.find(spellings)] = True
-        return spellings.filter(nodes < 0), mentioned[:-1]
+        del seen
+        for number, spellings in enumerate(pieces if len(index) else ()):
+            mentioned[nodes := index.find(spellings)] = True
+            pieces[number] = spellings.filter(nodes < 0)
+        return index.joined(pieces), mentioned[:-1]
 
     @property
     def unknown(self) -> pa.Array:
@@ -83,7 +85,7 @@ class Survey:
 
     def refuse_strays(self) -> None:
         """Refuse to make a node of a mark for a missing end, a header, or a word among numbers."""
-        ids = as_text(self.unknown)
+        ids = self.unknown.cast(pa.string())
         is_number = matches(ids, r"^[-+]?[\d.]+([eE][-+]?\d+)?$")
         is_negative = is_number & matches(ids, "^-")
         is_word = ~is_number & matches(ids, r"^\D{3,}$")

@@ -1,7 +1,8 @@
 """Node numbers for ids. An id is matched as it is written, and failing that, as it is meant."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.readers.tables.cells import Cells, as_mask, as_text, is_text, matches, whole
 from paddle_gnn.readers.tables.dictionary import Dictionary
 
+_AT_ONCE = 1 << 18
 INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 _UNTIDY = r"[^ -~]|  |^-?[\d,]*\d[.,]\d+([eE][-+]\d+)?$|^\d[eE]\+\d+$"
 _EXPONENT = r"^-?\d([.,]\d+)?[eE][-+]\d\d$"
@@ -76,34 +78,45 @@ class NodeIndex:
     def __init__(self, backend: Backend, integers: bool, expected: int = 0) -> None:
         self._backend, self.integers = backend, integers
         self._exact = self.new_dictionary(expected)
-        self._pieces = [pa.array(np.empty(0, np.int64)).cast(pa.int64() if integers else "string")]
+        self.kind = pa.int64() if integers else pa.string()
+        self._stored: list[pa.Array] = []
 
     def new_dictionary(self, expected: int = 0) -> Dictionary:
-        return Dictionary(lambda size: self._backend.require(2 * size, "Joining the ids"), expected)
+        return Dictionary(lambda size: self._backend.require(size, "Joining the ids"), expected)
 
     def __len__(self) -> int:
         return len(self._exact)
 
     @property
+    def _pieces(self) -> Iterator[pa.Array]:
+        for stored in self._stored:
+            for start in range(0, len(stored), _AT_ONCE):
+                yield stored[start : start + _AT_ONCE].cast(self.kind)
+
+    @property
     def ids(self) -> pa.ChunkedArray:
-        return pa.chunked_array(self._pieces)
+        return pa.chunked_array(list(self._pieces), self.kind)
 
     def id_of(self, node: int) -> str:
-        return str(self.ids[int(node)].as_py())
+        return str(pa.chunked_array(self._stored)[int(node)].as_py())
 
     def as_ids(self, cells: Cells) -> pa.Array:
         return whole(cells).cast(pa.int64()) if self.integers else as_text(cells)
 
+    def joined(self, pieces: list[pa.Array]) -> pa.Array:
+        self._backend.require(2 * sum(piece.nbytes for piece in pieces), "Collecting the ids")
+        return pa.concat_arrays(pieces)
+
     def add(self, ids: pa.Array) -> np.ndarray:
         """The node of each of these, made anew unless it is written just so already."""
         nodes, new = self._exact.add(ids)
-        self._pieces.append(new)
+        self._stored.append(new)
         if len(new):
             vars(self).pop("_loose", None)
         return nodes
 
     def find_exact(self, cells: Cells) -> np.ndarray:
-        is_ready = cells.type == self._pieces[0].type
+        is_ready = cells.type == self.kind
         return self._exact.find(cells if is_ready else self.as_ids(cells))
 
     def find(self, cells: Cells) -> np.ndarray:
@@ -150,17 +163,23 @@ class NodeIndex:
 
     def add_spellings(self, spellings: pa.Array, origin: str) -> None:
         """Make nodes, in sorted order, of distinct ids that no table lists."""
-        if self.integers:
-            self.add(spellings.sort())
-            return
-        is_integer = matches(spellings, INTEGER)
-        if not is_integer.all():
-            spellings = self._one_spelling_each(spellings, origin)
-            is_integer = matches(spellings, INTEGER)
-        self.add(spellings.filter(is_integer).cast(pa.int64()).sort().cast(pa.string()))
-        self.add(spellings.filter(~is_integer).sort())
+        self._backend.require(2 * spellings.nbytes + 8 * len(spellings), "Sorting the ids")
+        self._exact.expected = len(self) + len(spellings)
+        numbers, words = spellings, spellings[:0]
+        if not self.integers:
+            if not (is_integer := matches(spellings, INTEGER)).all():
+                spellings = self._one_spelling_each(spellings, origin)
+                is_integer = matches(spellings, INTEGER)
+            numbers = spellings.filter(is_integer).cast(pa.int64())
+            words = spellings.filter(~is_integer) if is_integer.any() else spellings
+        for ids in (numbers, words):
+            order = pc.sort_indices(ids)
+            for start in range(0, len(ids), _AT_ONCE):
+                self.add(ids.take(order[start : start + _AT_ONCE]).cast(self.kind))
 
     def _one_spelling_each(self, spellings: pa.Array, origin: str) -> pa.Array:
+        if not matches(spellings, r"[^ -~]|  |^[-+\d]").any():
+            return spellings
         tidy = tidied(spellings)
         if matches(tidy, INTEGER).all():
             return tidy.unique()
@@ -194,11 +213,15 @@ class NodeIndex:
             first += len(own)
         return numbers
 
-    def graph_ids(self, keep_text: bool) -> np.ndarray | None:
-        """For `Graph.ids`: None where they are 0 to N - 1."""
+    def finish(self, keep_text: bool) -> Any:
+        """For `Graph.ids`: None where they are 0 to N - 1. No node can be added afterwards."""
         if not keep_text and (numbers := self.as_integers(strictly=True)) is not None:
+            self._stored = [pa.array(numbers)]
             return None if np.array_equal(numbers, np.arange(len(self))) else numbers
         sink = self._backend.text_sink()
         for piece in self._pieces:
             sink.append(piece)
-        return sink.finish()
+        ids = sink.finish()
+        if not isinstance(ids, np.ndarray):  # on disk, where they take no memory
+            self._stored = [ids.as_arrow()]
+        return ids

@@ -29,6 +29,7 @@ def read_tables(
     sources = open_sources(nodes, edges, features, options, backend, notes)
     numbered = number_nodes(sources, options, backend, notes)
     index, matrix = numbered.index, sources.matrix
+    ids = index.finish(sources.has_text_ids)
     if sources.adjacency:
         stream = _matrix_stream(
             sources.adjacency, numbered.adjacency_nodes, index, options, backend
@@ -40,7 +41,7 @@ def read_tables(
     commas = [each.table.names[each.weight or 0] for each in numbered.edges if each.decimal == ","]
     hints["decimal_commas"] = [*hints.get("decimal_commas", ()), *commas]
     hints |= {} if numbered.first_id is None else {"first_id": numbered.first_id}
-    return replace(raw, ids=index.graph_ids(sources.has_text_ids), name=name, read_options=hints)
+    return replace(raw, ids=ids, name=name, read_options=hints)
 
 
 def _table_stream(edges: Sequence[EdgeTable], index: NodeIndex, options: ReadOptions) -> EdgeStream:

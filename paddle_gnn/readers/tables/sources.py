@@ -143,10 +143,10 @@ def check_header(
     if table.typed or options.header is not None or not len(index) or not table.names[0]:
         return edges
     if table.has_header:
-        is_wrong = index.find(pa.array([table.names[end] for end in edges.ends])).min() >= 0
+        is_wrong = index.find_exact(pa.array([table.names[end] for end in edges.ends])).min() >= 0
     else:
         rows = [table.head.column(end)[:1000] for end in edges.ends]
-        known = [index.find(cells) >= 0 for cells in rows]
+        known = (index.find(cells) >= 0 for cells in rows)
         first = [str(cell) for cells in rows for cell in cells[:1]]
         is_words = len(first) == 2 and not any(c[-1:].isdigit() and c[0].isdigit() for c in first)
         is_wrong = is_words and all(not own[0] and own[1:].all() for own in known)
