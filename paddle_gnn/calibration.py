@@ -58,7 +58,7 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
         logits = logits - (logits @ ones)[:, None] / np.float32(classes)
     # One imagined mistake keeps a perfect score from asking for certainty.
     doubt = np.float32(1 / (labels.size + 2))
-    truth = labels if multilabel else labels[:, None] == np.arange(classes)
+    truth = labels if multilabel else (labels == np.arange(classes)[:, None]).T
     target = (1 - doubt) * truth + doubt / (2 if multilabel else classes)
     # Gauss-Newton on the logarithm of 1 / T, from where no probability is saturated.
     sharpness = min(2 / max(float(np.abs(logits).mean()), 1e-9), _SHARPNESS_RANGE[1])
@@ -66,8 +66,8 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
         beliefs = probabilities(logits, multilabel, 1 / sharpness)
         weighted = beliefs * logits
         slopes = weighted - beliefs * (weighted if multilabel else (weighted @ ones)[:, None])
-        curvature = sharpness * float(np.vdot(slopes, slopes))
-        change = float(np.vdot(target - beliefs, slopes)) / max(curvature, 1e-30)
+        curvature = sharpness * float(np.vdot(slopes.T, slopes.T))
+        change = float(np.vdot((target - beliefs).T, slopes.T)) / max(curvature, 1e-30)
         previous, sharpness = sharpness, _stepped(sharpness, change)
         if abs(sharpness - previous) < 0.01 * previous:
             break
@@ -81,22 +81,24 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _fit_with_noise(logits: np.ndarray, labels: np.ndarray, temperature: float) -> Calibration:
-    """The likeliest mixture of a softmax and noise, by expectation maximisation."""
+    """The likeliest mixture of a softmax and noise, by a Newton step on each in turn."""
     classes, sharpness, noise = logits.shape[1], 1 / temperature, 0.1
     # Each class is measured from the true one, whose own logit is then 0.
     logits = logits - logits[np.arange(len(labels)), labels][:, None]
     for _ in range(30):
+        before = sharpness, noise
         beliefs = probabilities(logits, False, 1 / sharpness)
-        explained = (1 - noise) * beliefs[np.arange(len(labels)), labels].astype(float)
-        genuine = explained / (explained + noise / classes)
+        own = beliefs[np.arange(len(labels)), labels].astype(float)
+        slopes = (1 / classes - own) / ((1 - noise) * own + noise / classes)
+        noise += float(slopes.sum() / max(slopes @ slopes, 1e-30))
+        noise = min(max(noise, before[1] / 10, 1e-6), 0.99)
+        genuine = own / (own + noise / (1 - noise) / classes)
         weighted = beliefs * logits
         mean = weighted.sum(axis=1)
         variance = np.einsum("ij,ij->i", weighted, logits) - mean**2
         change = -(genuine @ mean) / max(sharpness * (genuine @ variance), 1e-30)
-        before = sharpness, noise
         sharpness = _stepped(sharpness, change)
-        noise = min(max(1 - float(genuine.mean()), 1e-6), 0.99)
-        if np.allclose((sharpness, noise), before, rtol=0.002, atol=0):
+        if abs(sharpness / before[0] - 1) < 0.002 and abs(noise - before[1]) < 0.0005:
             break
     return Calibration(1 / sharpness, noise)
 
@@ -119,7 +121,8 @@ def _representative(
         pieces = np.array_split(nodes, 1 + len(nodes) * logits.shape[1] // _CELLS_AT_ONCE)
         merits = np.concatenate([_merit(logits[each], labels[each]) for each in pieces])
         nodes = nodes[merits.argsort()[(2 * np.arange(count) + 1) * len(nodes) // (2 * count)]]
-    return np.asarray(logits[nodes]), np.asarray(labels[nodes])
+    # NumPy works on short rows several times as fast where they lie side by side.
+    return np.asfortranarray(logits[nodes]), np.asfortranarray(labels[nodes])
 
 
 def _merit(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -132,6 +135,4 @@ def _merit(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _confidence(beliefs: np.ndarray, multilabel: bool) -> float:
-    if multilabel:
-        return float(np.maximum(beliefs, 1 - beliefs).mean())
-    return float(beliefs[np.arange(len(beliefs)), beliefs.argmax(axis=1)].mean())
+    return float((np.maximum(beliefs, 1 - beliefs) if multilabel else beliefs.max(axis=1)).mean())

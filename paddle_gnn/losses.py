@@ -15,7 +15,7 @@ def probabilities(
     logits: np.ndarray, multilabel: bool, temperature: float = 1.0, label_noise: float = 0.0
 ) -> np.ndarray:
     """The sigmoid of each cell; or each row's softmax, with ``label_noise`` of it spread evenly."""
-    out = np.empty(logits.shape, np.float32)
+    out = np.empty_like(logits, np.float32, subok=False)
 
     def fill(start: int, stop: int) -> None:
         block = np.multiply(logits[start:stop], np.float32(1 / temperature), out=out[start:stop])
