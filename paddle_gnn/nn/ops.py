@@ -15,6 +15,8 @@ from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.sparse import SparseMap
 from paddle_gnn.threads import even_bounds, load_kernels, run_blocks
 
+_ROWS_AS_ONE = 64
+
 
 @dataclass(frozen=True)
 class Activation:
@@ -134,6 +136,12 @@ def _add(x: np.ndarray, addend: np.ndarray) -> np.ndarray:
     out = x if x.flags.c_contiguous else buffers.empty(*x.shape)
 
     def job(start: int, stop: int) -> None:
+        if addend.ndim == 1 and out is x and stop - start > 8 * _ROWS_AS_ONE:
+            # NumPy pays for each row that it broadcasts over, so take many as one.
+            end = stop - (stop - start) % _ROWS_AS_ONE
+            wide = x[start:end].reshape(-1, _ROWS_AS_ONE * len(addend))
+            wide += np.tile(addend, _ROWS_AS_ONE)
+            start = end
         rows = slice(start, stop)
         np.add(x[rows], addend if addend.ndim == 1 else addend[rows], out=out[rows])
 
