@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
@@ -135,3 +135,16 @@ def serial_blas() -> Iterator[None]:
     # OpenBLAS can flag an invalid value in a lane that it does not use. Results are checked anyway.
     with _SERIAL_BLAS, np.errstate(invalid="ignore"):
         yield
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def paddle_threads(parameters: int) -> AbstractContextManager[object]:
+    """Limit the OpenMP threads of Paddle's optimisers. They spin between steps, as BLAS's do.
+
+    The limit is the calling thread's own. Paddle must have been imported.
+    """
+    return _openmp().limit(limits=1 if parameters < _WORTH_A_THREAD else thread_count())

@@ -16,6 +16,7 @@ from paddle_gnn.metrics import accuracy
 from paddle_gnn.nn.layers import Network
 from paddle_gnn.nn.optimizers import Recipe, add_l2_gradient, make_optimizer
 from paddle_gnn.progress import progress_bar
+from paddle_gnn.threads import paddle_threads
 
 History = dict[str, list[float]]
 DIVERGED = "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
@@ -49,10 +50,14 @@ def train(
     best_loss, best_epoch, best_weights = math.inf, 0, None
     epoch = 0
     network.train()
-    with reusing_buffers(), progress_bar(recipe.epochs, "training", "epoch", progress) as bar:
+    with (
+        paddle_threads(sum(math.prod(matrix.shape) for matrix in network.matrices)),
+        reusing_buffers(),
+        progress_bar(recipe.epochs, "training", "epoch", progress) as bar,
+    ):
         while epoch < recipe.epochs and (not epoch or time.perf_counter() < deadline):
-            if recipe.anneal:
-                optimizer.set_lr(recipe.lr * min(1.0, 2 * (1 - epoch / recipe.epochs)))
+            if recipe.anneal and 2 * epoch > recipe.epochs:
+                optimizer.set_lr(recipe.lr * (2 * (1 - epoch / recipe.epochs)))
             for batch in batches():
                 _step(network, optimizer, recipe, batch)
             epoch += 1

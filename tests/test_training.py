@@ -3,6 +3,7 @@
 import dense
 import numpy as np
 import pytest
+import threadpoolctl
 from reading import refusal
 from scipy.optimize import minimize
 
@@ -176,3 +177,16 @@ def test_training_leaves_global_random_state_alone():
         return np.random.random(), paddle.rand([1]).item()
 
     assert draws(lambda: pg.GCN(epochs=2).fit(GRAPH)) == draws(lambda: None)
+
+
+def test_a_small_model_trains_without_spinning_threads_and_restores_them(monkeypatch):
+    def counts():
+        pools = threadpoolctl.threadpool_info()
+        return {pool["num_threads"] for pool in pools if pool["user_api"] == "openmp"}
+
+    during = set()
+    monkeypatch.setattr("paddle_gnn.training._step", lambda *_: during.update(counts()))
+    with threadpoolctl.threadpool_limits(3, "openmp"):
+        before = counts()
+        pg.SGC(epochs=1).fit(dense.communities())
+        assert during <= {1} and counts() == before
