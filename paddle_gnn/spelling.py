@@ -10,6 +10,7 @@ MISSING = (
     "\\n", "missing", "unknown", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 )  # fmt: skip
 _NUMBER = re.compile(r"[-+−]?[0-9]{1,30}([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def number_in(name: str) -> float | None:

@@ -1,16 +1,15 @@
 """A model's classes, and a graph's labels in their terms."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
+from paddle_gnn.spelling import INTEGER
 from paddle_gnn.splits import PARTS, is_labelled
 
 _CELLS_AT_ONCE = 1 << 20
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def class_names(classes: np.ndarray) -> list[str]:
@@ -57,7 +56,7 @@ def with_learnable_classes(graph: Graph) -> Graph:
 def _kept_classes(classes: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Their positions and values: as rising integers, if only the others were something else."""
     names = np.array(class_names(classes))
-    whole = np.array([bool(_INTEGER.fullmatch(name)) for name in names])
+    whole = np.array([bool(INTEGER.fullmatch(name)) for name in names])
     if whole.all() or not whole[kept].all():
         return kept, classes[kept]
     numbers = names[kept].astype(np.int64)

@@ -1,6 +1,5 @@
 """Labels and splits from the cells of a table."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,10 +11,9 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.labels import Labels, unlabelled_marks, unlabelled_note
 from paddle_gnn.readers.names import PART_WORDS, listed, plain
 from paddle_gnn.readers.tables.cells import counts_of
-from paddle_gnn.spelling import MISSING, fold, number_in
+from paddle_gnn.spelling import INTEGER, MISSING, fold, number_in
 from paddle_gnn.tags import find_separator, split_tags
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _HUNDREDS = 200
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "0.0", "false", "f", "no", "n"}
@@ -77,7 +75,7 @@ def _usual_spellings(frequency: Counter[str]) -> dict[str, str]:
         return fold(name) if number is None or abs(number) > 2**53 else number
 
     usual: dict[str | float, str] = {}
-    order = sorted(frequency, key=lambda n: (not _INTEGER.fullmatch(n), -frequency[n], n))
+    order = sorted(frequency, key=lambda n: (not INTEGER.fullmatch(n), -frequency[n], n))
     spelling = {name: usual.setdefault(key(name), name) for name in order}
     for name, other in spelling.items():
         if name != other and name.rstrip("0") == other.rstrip("0") and (number_in(name) or 0) % 1:
@@ -92,7 +90,7 @@ def _usual_spellings(frequency: Counter[str]) -> dict[str, str]:
 def _sorted_classes(names: set[str], kind: pa.DataType | None) -> tuple[list[str], np.ndarray]:
     """The names in order, and as the values that they were: 1 is a number, and 007 is text."""
     was_text = kind in (pa.string(), pa.large_string())
-    if not was_text and all(map(_INTEGER.fullmatch, names)):
+    if not was_text and all(map(INTEGER.fullmatch, names)):
         ordered = sorted(names, key=int)
         return ordered, np.array(list(map(int, ordered)), np.int64)
     if kind is not None and pa.types.is_floating(kind):
