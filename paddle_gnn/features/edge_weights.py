@@ -68,10 +68,14 @@ class EdgeWeights:
 
     def is_other_unit(self, count: Any, mean: Any, deviation: Any) -> Any:
         """Given another graph's figures, as numbers or as the exported program's tensors."""
-        rescaled = (count == self.count) & (abs(deviation - self.deviation) < _ROUNDING)
+        shift, stretch = abs(mean - self.mean), abs(deviation - self.deviation)
+        rescaled = (count == self.count) & (stretch < _ROUNDING)
+        # Five standard errors, where each edge may be counted from both its ends.
+        chance = 5 * self.deviation * (2 / count + 2 / max(self.count, 1)) ** 0.5 + _ROUNDING
+        shifted = (shift > chance) & (stretch < chance)
         # A few edges may well be lighter or heavier than most. Without weights there was no unit.
-        chance = math.log(3) + 3 * self.deviation / count**0.5 if self.required else -1.0
-        return rescaled | (abs(mean - self.mean) > chance)
+        far = math.log(3) + 3 * self.deviation / count**0.5 if self.required else -1.0
+        return rescaled | shifted | (shift > far)
 
 
 def _log_moments(weights: np.ndarray) -> np.ndarray:
