@@ -145,6 +145,20 @@ def test_repeated_edges_are_served_as_they_were_read(tmp_path, repeats, directed
     np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
 
 
+@pytest.mark.parametrize("kinds", [("totals",), ("coded",), ("totals", "coded", "years")], ids=str)
+def test_totals_and_codes_are_served_and_explained(kinds, tmp_path):
+    data = made(*kinds)
+    graph = from_arrays(data)
+    pg.SGC().fit(graph).save(tmp_path / "model")
+    model = pg.load_model(tmp_path / "model")
+    model.export(tmp_path / "out")
+    served = serve(tmp_path / "out", graph, data.edges, np.float32(data.weights))
+    np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
+    names = " ".join(name for name, _ in model.explain(graph, "n7").features)
+    assert ("total of" in names) == ("totals" in kinds)
+    assert ("(known or not)" in names) == ("coded" in kinds)
+
+
 def test_label_noise_is_served(tmp_path):
     data = messy()
     model = pg.SGC().fit(data[0])

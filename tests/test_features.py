@@ -90,6 +90,65 @@ def test_what_is_no_word_stays_out_of_the_bag(citeseer):
     assert kinds(beside(citeseer, rare)) == [("words", 3704)]
 
 
+@pytest.mark.parametrize(
+    "draw, parameters", [("poisson", [1]), ("poisson", [0.3]), ("choice", [2])]
+)
+def test_many_common_columns_are_no_words_and_cost_under_a_point(draw, parameters):
+    graph = pg.load("cora")
+    noise = getattr(np.random.default_rng(0), draw)(*parameters, (graph.num_nodes, 40))
+    assert kinds(mixed := beside(graph, noise)) == [("words", 1433), ("measurements", 40)]
+    assert accuracy(mixed) > accuracy(graph) - 0.01
+
+
+def test_useless_columns_cost_under_a_point_beside_tags():
+    graph = pg.load("cora")
+    cells = [";".join(f"w{word}" for word in row.nonzero()[0]) for row in graph.features.toarray()]
+    noise = np.random.default_rng(0).standard_normal((graph.num_nodes, 30), np.float32)
+    mixed = replace(graph, features=noise, text_columns={"words": text(cells)})
+    assert accuracy(mixed) > accuracy(replace(mixed, features=noise[:, :0])) - 0.01
+
+
+@layouts
+@pytest.mark.parametrize("width, amounts", [(20, False), (80, False), (60, True)])
+def test_a_telling_total_is_not_divided_away(layout, width, amounts):
+    rng, labels = np.random.default_rng(0), np.arange(1500) % 2
+    shape, more = (1500, width), 1 + 2 * labels[:, None]
+    if amounts:
+        cells = (rng.random(shape) < 0.3) * rng.exponential(20, shape) * more
+    else:
+        cells = 1.0 * (rng.random(shape) < 0.15 * more)
+    cells[:20, 0], cells[21, 1] = np.nan, 999999
+    for features in cells, np.c_[cells, rng.integers(18, 80, 1500)]:
+        assert accuracy(pg.Graph.from_arrays([], layout(features), labels)) > 0.88
+
+
+@pytest.mark.parametrize("name", ["cora", "citeseer"])
+def test_structure_stands_in_for_useless_columns(name, tmp_path):
+    graph, rng = pg.load(name), np.random.default_rng(0)
+    ages = np.float32(rng.integers(18, 80, (graph.num_nodes, 1)))
+    bare = replace(graph, features=ages[:, :0])
+    sexes = {"sex": text(rng.choice(["f", "m"], graph.num_nodes))}
+    expected, aged = pg.SGC().fit(bare).predict_proba(bare), replace(bare, features=ages)
+    stored = pg.convert(aged, out=tmp_path / "store", memory="1T")
+    for useless in aged, stored, replace(bare, text_columns=sexes):
+        model = pg.SGC().fit(useless)
+        assert "no column tells" in model.notes[0]
+        np.testing.assert_allclose(model.predict_proba(useless), expected, atol=1e-4)
+    assert Encoder.fit(aged, "standard").width == 1
+
+
+def test_columns_stay_if_they_tell_together_or_next_door_or_the_edges_tell_nothing():
+    graph, rng = pg.load("cora"), np.random.default_rng(0)
+    first, sign = rng.normal(size=graph.num_nodes), np.asarray(graph.labels) % 2 * 2 - 1
+    for second in first + sign / 100, np.sign(first) * sign:
+        pair = replace(graph, features=np.float32(np.c_[first, second]))
+        assert kinds(pair) == [("measurements", 2)]
+    first[graph.split.train] = rng.normal(size=140) - sign[graph.split.train] / 2
+    assert kinds(replace(graph, features=np.float32(first + sign / 2)[:, None]))[0][1] == 1
+    edges, labels = rng.integers(0, 2708, (9000, 2)), rng.integers(0, 2, 2708)
+    assert kinds(pg.Graph.from_arrays(edges, pair.features, labels)) == [("measurements", 2)]
+
+
 def test_balancing_reads_training_labels_only():
     graph = from_arrays(made("flags", "gaussian", "category"))
     labels = (np.asarray(graph.labels) + 1) % 3
@@ -110,9 +169,22 @@ def test_wild_cells_leave_the_others_standardised(nodes, wild, centre, spread):
     assert np.abs(found).max() <= 6
 
 
-def test_a_code_for_unknown_in_many_rows_does_not_flatten_a_column():
-    years = np.random.default_rng(0).integers(1950, 2020, 4000) * (np.arange(4000) % 4 > 0)
-    assert encoded(years)[years > 0].std() == pytest.approx(1, abs=0.01)
+@layouts
+@pytest.mark.parametrize("share", [0.03, 0.3, 0.6, 0.9])
+@pytest.mark.parametrize("code, centre", [(0, 1990), (0, 1.7e9), (-999, 40), (9999, 1990)])
+def test_a_code_for_unknown_is_an_empty_cell_and_a_mark(layout, share, code, centre):
+    rng = np.random.default_rng(0)
+    usual, known = np.rint(centre + 10 * rng.normal(size=4000)), rng.random(4000) > share
+    values, marks = encoded(layout(np.where(known, usual, code)[:, None])).T
+    expected = (usual - usual[known].mean()) / usual[known].std() * known
+    np.testing.assert_allclose(values, expected, atol=0.03)
+    assert np.corrcoef(marks, known)[0, 1] ** 2 == pytest.approx(1)
+    assert np.count_nonzero(marks) < 2000
+
+
+def test_stray_cells_among_two_values_are_wild():
+    years = np.r_[0, 9999, 2019 + np.arange(1000) % 2]
+    np.testing.assert_allclose(encoded(years)[2:, 0], 2 * (years[2:] - 2019.5), atol=0.01)
 
 
 def test_clusters_far_apart_are_not_wild():
@@ -274,7 +346,10 @@ def test_a_few_more_edges_do_not_move_distant_nodes_and_another_unit_is_noted(tm
     expected = model.predict_proba(graph)
     np.testing.assert_allclose(model.predict_proba(from_arrays(grown))[far], expected[far], 1e-5)
     assert "unit" not in capsys.readouterr().err
-    for other, factor, tolerance in (data, 1.6, 1e-5), (grown, 1000, 0.01):
+    for other, factor, tolerance in (
+        (data, 1.6, 1e-5),
+        *((grown, each, 0.01) for each in (0.4, 2.54, 1000)),
+    ):
         found = model.predict_proba(from_arrays(replace(other, weights=other.weights * factor)))
         np.testing.assert_allclose(found[far], expected[far], atol=tolerance)
         assert "another unit" in capsys.readouterr().err

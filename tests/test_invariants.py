@@ -46,6 +46,8 @@ def made(*kinds, nodes=240, words=60, seed=0):
         "years": {"years": np.where(noisy[3] > 3, np.nan, np.rint(1990 + 9 * noisy[4]))},
         "long tail": {"long tail": np.exp(1.5 * noisy[5])},
         "mostly zero": {"mostly zero": np.exp(noisy[6]) * (rng.random(nodes) < 0.15)},
+        "coded": {"coded": np.rint(1990 + 9 * noisy[8]) * (np.arange(nodes) % 3 > 0)},
+        "totals": {f"word{n}": row * (1 + 2 * labels) for n, row in enumerate(counts)},
         "category": {"town": towns[np.rint(noisy[7]).astype(int) % 4]},
         "tags": {"tags": np.array([f"t{n};u{rng.integers(4)}" for n in labels], object)},
     }
@@ -118,8 +120,14 @@ def shuffled(data, seed=1):
 
 @pytest.mark.parametrize(
     "kinds",
-    [(), ("counts",), MEASUREMENTS, ("flags", *MEASUREMENTS, "category", "tags")],
-    ids=["none", "words", "measurements", "everything"],
+    [
+        (),
+        ("counts",),
+        MEASUREMENTS,
+        ("totals", "coded"),
+        ("flags", *MEASUREMENTS, "category", "tags"),
+    ],
+    ids=["none", "words", "measurements", "derived", "everything"],
 )
 def test_orders_ids_and_the_unit_of_weights(fitted, kinds):
     data = made(*kinds)
@@ -138,7 +146,17 @@ def test_the_units_of_measurements(fitted, beside):
         assert_same(fitted(replace(data, columns=data.columns | changed)), expected)
 
 
-@pytest.mark.parametrize("kind", MEASUREMENTS)
+@pytest.mark.parametrize("beside, mean", [("counts", 0.8), ("few flags", 0.05)])
+def test_the_unit_of_a_small_count(beside, mean):
+    def probabilities(factor):
+        data = made(beside)
+        data.columns["children"] = np.random.default_rng(1).poisson(mean, 240) * factor
+        return pg.SGC().fit(graph := from_arrays(data)).predict_proba(graph)
+
+    assert_same(probabilities(60), probabilities(1))
+
+
+@pytest.mark.parametrize("kind", [*MEASUREMENTS, "coded"])
 @pytest.mark.parametrize("nodes", [40, 5000])
 def test_the_unit_of_one_measurement_however_far_off(kind, nodes):
     def probabilities(factor, shift):

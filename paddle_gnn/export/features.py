@@ -83,7 +83,7 @@ class _Part(paddle.nn.Layer):
 
     def numbers(self, inputs: Inputs, dtype: str = "float32") -> Tensor:
         features = inputs["features"].astype(dtype)
-        if self.part.width == len(self.layout.features):
+        if np.array_equal(self.part.columns, np.arange(len(self.layout.features))):
             return features
         return paddle.index_select(features, self.columns.astype("int64"), axis=1)
 
@@ -95,6 +95,12 @@ class _Words(_Part):
     def forward(self, inputs: Inputs, edges: Edges) -> list[_Block]:
         raw = _Block(_filled(self.numbers(inputs), 0.0), self.part.width)
         return [raw._replace(values=raw.values / _divisor([raw]))]
+
+
+class _Total(_Part):
+    def forward(self, inputs: Inputs, edges: Edges) -> list[_Block]:
+        totals = _filled(self.numbers(inputs), 0.0).abs().sum(axis=1, keepdim=True)
+        return [_Block((totals / (totals + self.part.unit) - self.part.mean) / self.part.spread, 1)]
 
 
 class _Unscaled(_Part):
@@ -109,6 +115,9 @@ class _Measurements(_Part):
         # Arithmetic only from here on: the predictor lets `where` overwrite what oneDNN made.
         empty = paddle.isnan(raw).astype("float32")
         cells = (_filled(raw, 0.0) - self.origin).astype("float32")
+        if self.part.cut.any():
+            coded = (cells * self.cut.sign() > self.cut.abs()).astype("float32")
+            empty = empty.maximum(coded)
         if self.part.unit.any():
             linear = (self.unit == 0).astype("float32")
             cells = cells * linear + paddle.asinh(cells / (self.unit + linear)) * (1 - linear)
@@ -147,6 +156,7 @@ class _Structure(_Part):
 
 _PARTS = {
     "words": _Words,
+    "total": _Total,
     "unscaled": _Unscaled,
     "measurements": _Measurements,
     "categories": _Categories,

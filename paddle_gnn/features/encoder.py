@@ -11,19 +11,23 @@ from paddle_gnn.features import layout
 from paddle_gnn.features.balance import balancing_factors
 from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.edge_weights import EdgeWeights
+from paddle_gnn.features.evidence import prefers_structure
 from paddle_gnn.features.kind import Kind, NumericKind, Rows
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.schema import Schema, arranged
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.features.tags import Tags
+from paddle_gnn.features.total import Total
 from paddle_gnn.features.unscaled import Unscaled
-from paddle_gnn.features.words import Words
-from paddle_gnn.graph import Graph
+from paddle_gnn.features.words import FEWEST_WORDS, Words
+from paddle_gnn.graph import Graph, Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 Part = TypeVar("Part")
-KINDS = {each.kind: each for each in (Words, Measurements, Unscaled, Categories, Tags, Structure)}
+KINDS = {
+    each.kind: each for each in (Words, Total, Measurements, Unscaled, Categories, Tags, Structure)
+}
 # A column of text is of the first of these kinds that fits it.
 _TEXT_KINDS = (Tags, Categories)
 _DESCRIPTIONS = {
@@ -44,7 +48,7 @@ class Encoder:
         scaling: the one that was asked for, or that ``auto`` comes to on this graph.
         schema: the numeric columns.
         normalizes_rows: whole rows are divided by their absolute sums.
-        factors: one for each feature, where there are words and other kinds; see `balance`.
+        factors: one for each feature, where a vocabulary has other kinds beside it; see `balance`.
         edge_weights: None takes weights as they are.
         notes: what was decided, for the user.
     """
@@ -66,9 +70,17 @@ class Encoder:
         empty = numbers.count_empty() if graph.num_features else 0
         parts = _numeric_parts(numbers, scaling, notes) + _text_parts(graph, notes)
         if not parts:
-            parts = [Structure.fit(graph)]
             notes.append("no features, so they are made from the structure: degrees and identities")
-        encoder = cls(
+        encoder = cls._of(graph, scaling, parts or [Structure.fit(graph)], notes)
+        if empty:
+            notes.append(f"filled {empty:,} empty feature cell(s) with {encoder._filler(numbers)}")
+        if not parts or scaling != "auto" or not len(graph.split.train):
+            return encoder
+        return encoder._weighed(graph, numbers)
+
+    @classmethod
+    def _of(cls, graph: Graph, scaling: str, parts: list[Kind], notes: list[str]) -> "Encoder":
+        return cls(
             _equal_scaling(parts, graph.num_features) if scaling == "auto" else scaling,
             Schema.of(graph) if isinstance(parts[0], NumericKind) else Schema(0, None, False),
             parts,
@@ -76,13 +88,30 @@ class Encoder:
             edge_weights=EdgeWeights.fit(graph),
             notes=notes,
         )
-        if empty:
-            notes.append(f"filled {empty:,} empty feature cell(s) with {encoder._filler(numbers)}")
-        if isinstance(parts[0], Words) and len(parts) > 1 and len(graph.split.train):
-            widths = [part.width for part in parts]
-            factors = balancing_factors(graph, encoder.reader(graph, numbers=numbers), widths)
-            return replace(encoder, factors=factors)
-        return encoder
+
+    def _weighed(self, graph: Graph, numbers: Numbers) -> "Encoder":
+        """With what the training labels say of the columns taken into account."""
+        tags = sorted(self.parts_of(Tags), key=lambda part: (-part.width, part.column))
+        vocabularies: list[Kind] = [*self.parts_of(Words)]
+        vocabularies += [part for part in tags if part.width >= FEWEST_WORDS]
+        is_mixed = bool(vocabularies) and len(self.parts) > 1
+        if not is_mixed and self.width >= FEWEST_WORDS:
+            return self
+        encode = self.reader(graph, numbers=numbers)
+
+        def read(nodes: np.ndarray) -> Matrix:
+            return layout.as_matrix(encode(nodes))
+
+        if is_mixed:
+            factors = balancing_factors(graph, read, self.parts, vocabularies[0])
+            return replace(self, scaling="auto", factors=factors)
+        if not prefers_structure(graph, lambda nodes: layout.to_dense(read(nodes))):
+            return self
+        note = (
+            "no column tells the classes of the training nodes apart, so the features "
+            "are made from the structure: degrees and identities"
+        )
+        return self._of(graph, "auto", [Structure.fit(graph)], [note])
 
     def _filler(self, numbers: Numbers) -> str:
         if self.parts_of(Measurements):
@@ -174,7 +203,8 @@ def _numeric_parts(numbers: Numbers, scaling: str, notes: list[str]) -> list[Kin
     measurements = Measurements.fit(numbers, rest) if len(rest) else None
     if constants := len(rest) - (measurements.width if measurements else 0):
         notes.append(f"left out {constants:,} numeric column(s) that are the same for every node")
-    return [part for part in (words, measurements) if part]
+    total = words and Total.fit(numbers, words.columns)
+    return [part for part in (words, total, measurements) if part]
 
 
 def _text_parts(graph: Graph, notes: list[str]) -> list[Kind]:

@@ -27,6 +27,8 @@ class Measurements(Scales, NumericKind):
 
     ``squash`` is ``asinh(x / unit)``, a logarithm that allows 0 and signs, where ``unit`` is
     above 0. It keeps the few huge values of a long-tailed column from flattening the rest.
+    A cell as far from ``origin`` as ``cut`` and on its side, unless that is 0, is a code such as 0
+    for an unknown year. It counts as empty, and a second feature of the column marks it.
     ``precise`` says that the subtraction needs float64, as it does for Unix times.
     """
 
@@ -36,7 +38,7 @@ class Measurements(Scales, NumericKind):
     @classmethod
     def fit(cls, numbers: Numbers, columns: np.ndarray) -> "Measurements | None":
         """Of those ``columns`` that are not constant."""
-        scales = fit_scales(numbers, columns)
+        columns, scales = fit_scales(numbers, columns)
         varying = scales.spread > 0
         if not varying.any():
             return None
@@ -49,11 +51,15 @@ class Measurements(Scales, NumericKind):
             fields["origin"] = scales.origin
         return cls(columns[varying], precise=precise, **fields)
 
+    def names(self, numeric: list[str]) -> list[str]:
+        names, own = super().names(numeric), self.width - np.count_nonzero(self.cut)
+        return names[:own] + [f"{name} (known or not)" for name in names[own:]]
+
     @property
     def is_affine(self) -> bool:
         """Whether products can scale the cells that are within bounds, with no copy of them."""
         near = np.abs(self.origin + self.mean) <= _FOLDED_CENTRE * self.spread
-        return bool(near.all()) and not self.unit.any()
+        return bool(near.all()) and not self.unit.any() and not self.cut.any()
 
     def encode(self, block: Matrix) -> Features:
         if not isinstance(block, np.ndarray):
@@ -100,6 +106,9 @@ class Measurements(Scales, NumericKind):
     def _scale(self, cells: np.ndarray, columns: np.ndarray | slice, out: np.ndarray) -> np.ndarray:
         """``columns`` has the column of each position along the last axis."""
         np.subtract(cells, self.origin[columns], out, dtype=self.origin.dtype, casting="unsafe")
+        if len(coded := np.flatnonzero(cut := self.cut[columns])):
+            some = out.take(coded, axis=-1)
+            out[..., coded] = np.where(some / cut[coded] > 1, np.nan, some)
         unit = self.unit[columns]
         if unit.all():
             np.arcsinh(out / unit, out)

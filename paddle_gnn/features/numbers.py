@@ -65,10 +65,7 @@ class Numbers:
             indptr, entries = offsets - offsets[0], slice(offsets[0], offsets[-1])
             values, indices = resident(features.data[entries]), resident(features.indices[entries])
         else:
-            starts = gather(features.indptr, rows)
-            counts = gather(features.indptr, rows + 1) - starts
-            indptr = np.append(0, counts.cumsum())
-            places = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
+            indptr, places = row_entries(features.indptr, rows)
             values, indices = gather(features.data, places), gather(features.indices, places)
         release(features.indptr)
         shape = (len(indptr) - 1, self.num_columns)
@@ -172,6 +169,14 @@ class Numbers:
         panel[places < np.diff(stored.indptr)[:, None]] = stored.data
         panel[places >= lengths[:, None]] = np.nan
         return panel
+
+
+def row_entries(indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of some sparse ``rows`` once they are picked out, and their entries' places."""
+    starts = gather(indptr, rows)
+    counts = gather(indptr, rows + 1) - starts
+    offsets = np.append(0, counts.cumsum())
+    return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
 
 def column_sums(block: Matrix, cells: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ which take one pass. The rest are sorted, and judged without their wild cells.
 
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _FENCE = 4.07
 _LONG_TAIL = 1.53  # skewness; an exponential distribution has 2
 _MOSTLY = 0.75
 _FARTHEST = 10
+_CODED = 0.01  # a wild value that repeats in this share of the cells is a code
+_FEWEST_BESIDE_A_CODE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +35,12 @@ class Scales:
     low: np.ndarray
     high: np.ndarray
     fill: np.ndarray
+    cut: np.ndarray
 
 
-def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
-    scales = np.zeros((len(fields(Scales)), len(columns)))
+def fit_scales(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, Scales]:
+    """The column of each feature, and its scales. A column with a code comes twice."""
+    scales = np.zeros((len(fields(Scales)) + 1, len(columns)))
     full = np.arange(len(columns))
     if not numbers.is_dense:
         full = full[2 * numbers.sums(lambda cells: cells != 0, columns) > numbers.num_rows]
@@ -47,15 +52,29 @@ def fit_scales(numbers: Numbers, columns: np.ndarray) -> Scales:
         for some, panel, zeros in numbers.sorted_columns(columns[rest]):
             job = partial(_by_order, panel, zeros, numbers.num_rows)
             scales[:, rest[some]] = np.hstack(run_blocks(job, cached_bounds(panel[:, :_QUANTILES])))
-    fitted = Scales(*scales)
+    fitted, coded = Scales(*scales[:-1]), scales[-1]
     # One cell among few has more sway, so it is held closer.
     bound = np.clip(np.sqrt(numbers.num_rows / 100), 4, 8)
-    return replace(fitted, low=np.minimum(fitted.low, -bound), high=np.maximum(fitted.high, bound))
+    fitted = replace(
+        fitted, low=np.minimum(fitted.low, -bound), high=np.maximum(fitted.high, bound)
+    )
+    marked = np.flatnonzero(fitted.cut)
+    marks = _marks(fitted.origin[marked], fitted.cut[marked], coded[marked])
+    both = map(np.append, vars(fitted).values(), vars(marks).values())
+    return np.append(columns, columns[marked]), Scales(*both)
+
+
+def _marks(origin: np.ndarray, cut: np.ndarray, coded: np.ndarray) -> Scales:
+    """A steep step at each ``cut``, from 0 for most cells, since a code may itself be telling."""
+    height = 1 / np.maximum(np.sqrt(coded * (1 - coded)), 1 / 4)
+    rises, zeros = (cut > 0) == (coded < 0.5), np.zeros(len(cut))
+    low, high = -height * ~rises, height * rises
+    return Scales(origin, zeros, cut, np.abs(cut) / 100, low, high, zeros, zeros)
 
 
 @np.errstate(all="ignore")
 def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row for each field of `Scales`, and the bell-shaped columns, for which it holds."""
+    """The rows of `_by_order`, and the bell-shaped columns, for which they hold."""
     pivot = numbers.first_row()[columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
@@ -73,15 +92,18 @@ def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.n
     # A few sentinels fatten the tails. Many make two points, whose kurtosis is skew² + 1.
     bell = (skew**2 + 1.3 < kurtosis) & (kurtosis < 4.4) & (np.abs(skew) < 0.9)
     zeros = np.zeros(len(columns))
-    return np.array([pivot, zeros, mean, spread, zeros, zeros, zeros]), bell
+    return np.array([pivot, zeros, mean, spread, *[zeros] * 5]), bell
 
 
 @np.errstate(all="ignore")
 def _by_order(panel: np.ndarray, zeros: np.ndarray, rows: int, start: int, stop: int) -> np.ndarray:
-    """A row for each field of `Scales`, for some of `Numbers.sorted_columns`."""
+    """Rows of `Scales`' fields and of the share past ``cut``, for some `Numbers.sorted_columns`."""
     median, values, weights = _summary(panel[start:stop], zeros[start:stop])
     has_gaps = weights.sum(axis=1) < rows - 0.5
-    weights = weights * (np.abs(values) <= _FENCE * _reach(values))
+    median, values = _off_a_code(median, values, weights)
+    fence = _FENCE * _reach(values)
+    cut, coded = _code(values, weights, fence)
+    weights = weights * (np.abs(values) <= fence)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     values = np.where(weights > 0, values, 0)
     # Zeros stay zeros in a column that is mostly one value, which keeps it sparse.
@@ -114,7 +136,9 @@ def _by_order(panel: np.ndarray, zeros: np.ndarray, rows: int, start: int, stop:
     # One value among empty cells is a flag.
     marks = (spread == 0) & has_gaps[:, None] & np.isfinite(median)
     spread[marks], fill[marks] = np.maximum(np.abs(median[marks]), 1), -2
-    return np.hstack([median + end, unit, mean, spread, low, high, fill]).T
+    return np.hstack(
+        [median + end, unit, mean, spread, low, high, fill, cut - end * (cut != 0), coded]
+    ).T
 
 
 def _summary(panel: np.ndarray, zeros: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -137,16 +161,44 @@ def _summary(panel: np.ndarray, zeros: np.ndarray) -> tuple[np.ndarray, ...]:
     return median, values, np.hstack([equal + zeros[:, None], share * (slots < kept)])
 
 
+def _off_a_code(median: np.ndarray, values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+    """Where the median is itself a code, far from all other cells, theirs takes its place."""
+    count = np.count_nonzero(weights[:, 1:], axis=1)[:, None]
+    theirs = np.take_along_axis(values, (count + 1) // 2, 1)
+    # Most columns have cells close to the median, and need no closer look.
+    near = (weights[:, 1:] > 0) & (np.abs(values[:, 1:]) < np.abs(theirs) / 2)
+    is_far = (count[:, 0] >= _FEWEST_BESIDE_A_CODE) & (near.sum(axis=1) <= _CODED * count[:, 0])
+    moved = np.where(weights[is_far] > 0, values[is_far] - theirs[is_far], 0)
+    is_far[is_far] = (np.abs(theirs[is_far]) > _FENCE * _reach(moved))[:, 0]
+    values[is_far] = np.where(weights[is_far] > 0, values[is_far] - theirs[is_far], 0)
+    return median + theirs * is_far[:, None], values
+
+
+def _code(values: np.ndarray, weights: np.ndarray, fence: np.ndarray) -> tuple[Any, Any]:
+    """The side of the ``fence`` that has a code, as a signed distance or 0, and its share."""
+    repeats = np.column_stack([weights[:, 0] > 1, values[:, 1:] == values[:, :-1]])
+    shares = weights * repeats / np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    below, above = (
+        np.sum(shares, 1, where=side)[:, None] for side in (values < -fence, values > fence)
+    )
+    coded = np.maximum(below, above)
+    return np.where(coded > _CODED, np.where(below > above, -fence, fence), 0), coded
+
+
 def _reach(values: np.ndarray) -> np.ndarray:
     """How far from the median a column's usual values go.
 
-    Each distinct value counts once, since a sentinel repeats and a true cluster does not.
+    Each distinct value counts once, since a code repeats and a true cluster does not. Among a few
+    distinct values, that alone would let a few stray cells pass for usual.
     """
-    is_new = (values[:, 1:] != values[:, :-1]) & (values[:, 1:] != 0)
-    distances = np.sort(np.where(is_new, np.abs(values[:, 1:]), np.inf), axis=1)
-    count = np.count_nonzero(is_new, axis=1)[:, None]
-    usual = np.maximum((count - 1) // 2, count * 97 // 100 - 4)
-    return np.take_along_axis(distances, np.maximum(usual, 0), 1)
+    others, distances = values[:, 1:] != 0, np.abs(values[:, 1:])
+
+    def among(chosen: np.ndarray, percent: int) -> np.ndarray:
+        count = np.count_nonzero(chosen, axis=1)[:, None]
+        usual = np.maximum(np.maximum((count - 1) // 2, count * percent // 100 - 4), 0)
+        return np.take_along_axis(np.sort(np.where(chosen, distances, np.inf), axis=1), usual, 1)
+
+    return np.minimum(among(others & (values[:, 1:] != values[:, :-1]), 97), among(others, 100))
 
 
 def _typical_size(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

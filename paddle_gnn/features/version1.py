@@ -46,4 +46,5 @@ def _numeric_part(old: dict[str, Any]) -> dict[str, Any]:
         "low": zeros - np.inf,
         "high": zeros + np.inf,
         "fill": zeros,
+        "cut": zeros,
     }

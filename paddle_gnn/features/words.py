@@ -12,9 +12,10 @@ from paddle_gnn.graph import Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 # Fewer columns than these are no vocabulary, but some facts about each node.
-_FEWEST_FLAGS, _FEWEST_COUNTS = 16, 50
+FEWEST_WORDS = 50
 _LARGEST_COUNT = 1000
 _FEWEST_TO_JUDGE = 5
+_ABOUT_HALF = 0.45
 _SLIPS = 0.02  # the share of a column's cells that may be unlike the rest
 
 
@@ -26,11 +27,11 @@ class Words(NumericKind):
 
     @classmethod
     def fit(cls, numbers: Numbers) -> "Words | None":
-        tally = _Tally.of(numbers)
+        tally = _Tally.of(numbers) if numbers.num_columns >= FEWEST_WORDS else None
         if tally is None:
             return None
-        chosen = _vocabulary(tally, numbers)
-        chosen &= ~_far_commoner(tally.positive * chosen / numbers.num_rows)
+        chosen = _vocabulary(tally, numbers.num_rows)
+        chosen &= ~_far_commoner(tally, chosen, numbers.num_rows)
         used = np.count_nonzero(tally.positive[chosen])
         if 2 * tally.positive[chosen].sum() >= used * numbers.num_rows:  # not mostly zeros
             return None
@@ -85,9 +86,9 @@ def _few(cells: np.ndarray | int) -> np.ndarray | float:
     return 3 + _SLIPS * cells
 
 
-def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
+def _vocabulary(tally: _Tally, rows: int) -> np.ndarray:
     """Which columns are words: the many that are alike, and not the odd one beside them."""
-    rows, positive, wild = numbers.num_rows, tally.positive, tally.wild
+    positive, wild = tally.positive, tally.wild
     unused = positive + wild == 0
     possible = ~unused & (wild <= np.minimum(positive, _few(positive))) & (positive + wild < rows)
     flags = possible & (tally.ones >= (1 - _SLIPS) * positive)
@@ -98,14 +99,15 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
     num_flags, num_counts, num_weights = map(np.count_nonzero, (flags, counts, weights))
     # A rare word's weight may happen to be 1.
     common_flags = np.count_nonzero(flags & (positive >= _FEWEST_TO_JUDGE))
-    if num_weights >= _FEWEST_COUNTS and num_weights > num_counts + common_flags:
+    # And a rare word may never come twice, but a common one does.
+    repeats = np.median(1 - tally.ones[counts] / positive[counts]) if num_counts else 0
+    true_flags = np.count_nonzero(flags & (positive * repeats >= _FEWEST_TO_JUDGE))
+    if num_weights >= FEWEST_WORDS and num_weights > num_counts + common_flags:
         family = weights
-    elif num_flags + num_counts >= _FEWEST_COUNTS and num_counts >= min(num_flags / 4, 32):
+    elif num_flags + num_counts >= FEWEST_WORDS and num_counts > true_flags:
         family = flags | counts
     else:
-        others = np.flatnonzero(~flags & ~unused)
-        enough = num_flags >= _FEWEST_FLAGS or (num_flags and _are_constant(numbers, others))
-        return (flags | unused) & bool(enough)
+        return (flags | unused) & (num_flags >= FEWEST_WORDS)
     # A column of another magnitude, such as a price, would swamp its rows.
     sizes = tally.total / np.maximum(positive, 1)
     typical = np.median(sizes[family])
@@ -113,14 +115,13 @@ def _vocabulary(tally: _Tally, numbers: Numbers) -> np.ndarray:
     return fitting | unused | (possible & (positive < _FEWEST_TO_JUDGE))
 
 
-def _far_commoner(shares: np.ndarray) -> np.ndarray:
-    """A few flags, such as a sex, that many more nodes have than any word of a large vocabulary."""
+def _far_commoner(tally: _Tally, chosen: np.ndarray, rows: int) -> np.ndarray:
+    """Columns, such as a sex or a number of children, that far more nodes have than the words."""
+    shares = tally.positive * chosen / rows
     common = np.sort(shares[shares > 0])[::-1]
-    top = common[: min(len(common) // 100, 8) + 1]
+    top = common[: len(common) // 2 + 1]
     gaps = top[:-1][(top[:-1] > 2 * top[1:]) & (top[:-1] > 0.25)]
-    return shares >= gaps.min(initial=np.inf)
-
-
-def _are_constant(numbers: Numbers, columns: np.ndarray) -> bool:
-    first = numbers.first_row()[columns]
-    return all(numbers.scan_dense(lambda block: np.all(block == first), columns))
+    # Weights such as TF-IDF already make a common word count for little.
+    is_whole = tally.whole >= (1 - _SLIPS) * tally.positive
+    halves = is_whole & (shares > max(_ABOUT_HALF, 3 * top.min(initial=1)))
+    return halves | (shares >= gaps.min(initial=np.inf))
