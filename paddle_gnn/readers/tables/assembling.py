@@ -1,6 +1,6 @@
 """The labels, the split and the features of all node tables, less the columns that leak."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,10 +43,8 @@ def assemble(
     backend.require(_BYTES_TO_SPLIT * int(np.sum(is_labelled(labels.codes))), "Splitting the nodes")
     split = make_split(labels.codes, **parts)
     if options.redraws_split or (options.split_seed and not parts):
-        final = stratified_split(
-            labels.codes, options.train_size, options.val_size, options.split_seed
-        )
-        parts = {}
+        sizes = options.train_size, options.val_size
+        final, parts = stratified_split(labels.codes, *sizes, options.split_seed), {}
     else:
         final = split
 
@@ -58,19 +56,11 @@ def assemble(
     blocks: list[Block] = []
     texts: dict[str, TextColumn] = {}
     for number, (cells, leaking) in enumerate(zip(read, leaks)):
-        table, columns = cells.source.table, cells.source.columns
-        reasons = {_owner(cells, feature): why for feature, why in leaking.items()}
-        notes.extend(left_out_note(table, column, why) for column, why in reasons.items())
-        own = [n for n, owner in enumerate(columns.owners) if owner not in reasons]
-        # Columns without names are told apart by their table.
-        prefix = "" if table.has_header else ("nodes ", "features ")[min(number, 1)]
-        is_plain = not table.has_header and len(read) + bool(matrix) == 1
-        named = [prefix + name for name in columns.numeric_names(table)]
-        kept = None if len(own) == len(named) else np.array(own, int)
-        block = Block(cells.numbers, cells.numbers.dtype, cells.rows, None, kept)
-        blocks.append(block if is_plain else replace(block, names=[named[n] for n in own]))
-        texts |= {table.names[n]: text for n, text in cells.texts.items() if n not in reasons}
-        _remember(hints, cells.source, set(reasons))
+        table = cells.source.table
+        notes.extend(left_out_note(table, column, why) for column, why in leaking.items())
+        blocks.append(_block(cells, leaking, number, len(read) + bool(matrix) == 1))
+        texts |= {table.names[n]: text for n, text in cells.texts.items() if n not in leaking}
+        _remember(hints, cells.source, leaking)
     if matrix:
         found = checked_features(matrix.matrix)
         stored = found if sp.issparse(found) else matrix.matrix
@@ -82,26 +72,35 @@ def assemble(
     )
 
 
-def _owner(cells: NodeCells, feature: int) -> int:
-    """The column behind a numeric feature, or behind one of the texts that follow those."""
-    return [*cells.source.columns.owners, *cells.texts][feature]
+def _block(cells: NodeCells, left_out: Container[int], number: int, is_alone: bool) -> Block:
+    """The numeric features of the table with this number."""
+    table, columns = cells.source.table, cells.source.columns
+    own = [n for n, owner in enumerate(columns.owners) if owner not in left_out]
+    kept = None if len(own) == len(columns.owners) else np.array(own, int)
+    block = Block(cells.numbers, cells.numbers.dtype, cells.rows, None, kept)
+    if is_alone and not table.has_header:
+        return block
+    # Columns without names are told apart by their table.
+    prefix = "" if table.has_header else "features " if number else "nodes "
+    names = columns.numeric_names(table)
+    return replace(block, names=[prefix + names[n] for n in own])
 
 
 def _find_leaks(
     read: Sequence[NodeCells], labels: Labels, split: Split, test: Any, has_row: np.ndarray
 ) -> list[dict[int, str]]:
-    """For each table, the reasons against its numeric features and then its texts, by position."""
-    widths = [cells.numbers.shape[1] + len(cells.texts) for cells in read]
-    is_text = [
-        n >= each.numbers.shape[1] for each, width in zip(read, widths) for n in range(width)
+    """For each table, the columns that give the labels away, with the reason."""
+    # What is checked, as (table, column, is text): each table's numbers, then its texts.
+    checked = [
+        (number, column, is_text)
+        for number, each in enumerate(read)
+        for is_text, columns in ((False, each.source.columns.owners), (True, each.texts))
+        for column in columns
     ]
-    doubted = [
-        owner not in each.source.columns.asked_for
-        for each in read
-        for owner in (*each.source.columns.owners, *each.texts)
-    ]
+    doubted = [column not in read[n].source.columns.asked_for for n, column, _ in checked]
+    leaks: list[dict[int, str]] = [{} for _ in read]
     if not any(doubted):
-        return [{} for _ in read]
+        return leaks
 
     def values(nodes: np.ndarray) -> np.ndarray:
         parts = [np.empty((len(nodes), 0))]
@@ -111,12 +110,13 @@ def _find_leaks(
             parts += [_codes(text, nodes)[:, None] for text in each.texts.values()]
         return np.hstack(parts)
 
-    found = find_leaks(values, np.array(is_text), labels.codes, split, test, has_row)
-    starts = np.cumsum([0, *widths])
-    return [
-        {n - start: why for n, why in sorted(found.items()) if start <= n < stop and doubted[n]}
-        for start, stop in zip(starts, starts[1:])
-    ]
+    are_text = np.array([is_text for *_, is_text in checked])
+    found = find_leaks(values, are_text, labels.codes, split, test, has_row)
+    for position in sorted(found):
+        if doubted[position]:
+            number, column, _ = checked[position]
+            leaks[number][column] = found[position]
+    return leaks
 
 
 def _codes(text: TextColumn, nodes: np.ndarray) -> np.ndarray:
@@ -129,7 +129,7 @@ def _codes(text: TextColumn, nodes: np.ndarray) -> np.ndarray:
     return np.array([*folded, np.nan])[codes]
 
 
-def _remember(hints: dict[str, Any], source: NodeTable, left_out: set[int]) -> None:
+def _remember(hints: dict[str, Any], source: NodeTable, left_out: Container[int]) -> None:
     """The roles by column name, for reading the next tables of this kind."""
     header, columns = source.table.names, source.columns
     if columns.id is not None and header[columns.id]:

@@ -251,19 +251,15 @@ def _with_parts(group: list[Table], options: ReadOptions) -> list[Table]:
     parts = [names.part_of(table.origin) for table in group]
     if "train" not in parts or None in parts or any(t.find("split") is not None for t in group):
         return group
-    train, others = group[parts.index("train")], [t for t, p in zip(group, parts) if p != "train"]
-    labels = (
-        roles.choose_labels(train, _own_options(train, group, options), {0}, [])
-        if len(train.names) > 1
-        else []
-    )
-    if len(train.names) > 1 and not any(
-        len(table.filled([column])[column])
-        for table in others
-        for column in (table.find(train.names[n]) for n in labels)
-        if column is not None
-    ):
-        return group
-    if len(group) == 1 and labels:
-        return group
+    train = group[parts.index("train")]
+    if len(train.names) > 1:  # lists of ids alone are always a split
+        labels = roles.choose_labels(train, _own_options(train, group, options), {0}, [])
+        others = [table for table, part in zip(group, parts) if part != "train"]
+        if not any(_fills(table, train.names[n]) for table in others for n in labels):
+            return group
     return [table.with_constant("split", part) for table, part in zip(group, parts)]
+
+
+def _fills(table: Table, name: str) -> bool:
+    column = table.find(name)
+    return column is not None and len(table.filled([column])[column]) > 0
