@@ -13,13 +13,15 @@ from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
 from paddle_gnn.memory import available_memory
 from paddle_gnn.store import budget, sorting
-from paddle_gnn.store.opening import UNCHECKED
+from paddle_gnn.store.opening import UNCHECKED, VERSION
 
 RELEASED = Path(__file__).parent / "stores" / "version-1"
 
 
-def test_a_store_of_the_first_version_still_opens():
-    graph = pg.load(RELEASED)
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_store_of_every_format_version_opens(version):
+    folder = RELEASED.with_name(f"version-{version}")
+    graph = pg.load(folder)
     assert graph.node_ids().tolist() == ["u-17", "林黛玉", "007", "7"]
     assert graph.adjacency.to_scipy().toarray().tolist() == [
         [0, 0.5, 0, 0],
@@ -34,7 +36,7 @@ def test_a_store_of_the_first_version_still_opens():
     assert [graph.split.train.tolist(), graph.split.test.tolist()] == [[0, 1], [3]]
     codes, values = graph.text_columns["town"]
     assert (codes.tolist(), values.tolist()) == ([0, 1, 0, -1], ["Oslo", "Lima"])
-    assert Path(graph.store) == RELEASED
+    assert Path(graph.store) == folder
     assert not graph.features.flags.writeable
 
 
@@ -50,7 +52,7 @@ def test_text_ids_are_indexed_like_an_array():
 
 def set_version(folder):
     manifest = json.loads((folder / "store.json").read_bytes())
-    (folder / "store.json").write_text(json.dumps(manifest | {"version": 3}))
+    (folder / "store.json").write_text(json.dumps(manifest | {"version": VERSION + 1}))
 
 
 @pytest.mark.parametrize(
