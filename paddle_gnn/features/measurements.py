@@ -18,7 +18,7 @@ from paddle_gnn.threads import run_blocks
 
 # Float32 has seven digits. Past these multiples of its spread, a column's centre takes too many.
 _FOLDED_CENTRE, _FLOAT32_CENTRE = 10, 100
-_WORTH_FOLDING = 1 << 22
+_WORTH_FOLDING = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,7 +91,11 @@ class SparseMap:
                 return
             rows, targets = np.divmod(cells.astype(np.int32), np.int32(len(out)))
             few = sp.csr_array((shares.take(cells), (targets, rows)), shape=shares.shape[::-1])
-            (few @ self.to_scipy()).toarray(out=out)
+            # Laid end to end, a target's rows repeat columns, which `toarray` adds up.
+            picked = self.to_scipy()[few.indices]
+            picked.data *= few.data.repeat(np.diff(picked.indptr))
+            joined = picked.data, picked.indices, picked.indptr[few.indptr]
+            sp.csr_array(joined, shape=out.shape).toarray(out=out)
             return
         assert self.column_scale is None and self.diagonal < 0 and len(shares) == self.shape[0]
         if self.row_scale is not None:
