@@ -36,7 +36,7 @@ class SparseMap:
     diagonal: int = -1
     symmetric: bool = False
     reused: bool = False
-    _transposition: list[Any] = field(default_factory=list, init=False, repr=False)
+    _pattern: "SparseMap | None" = field(default=None, init=False, repr=False)
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, row_scale: np.ndarray | None = None) -> "SparseMap":
@@ -132,20 +132,25 @@ class SparseMap:
     def _transposed(self) -> "SparseMap":
         if self.diagonal >= 0 and self.shape[0] != self.num_columns:
             return self.take_rows(np.arange(self.shape[0]))._transposed
-        if not self._transposition:
-            # Transposing the entries' positions lets other values share the work.
-            by_column = self._as_csr(np.arange(len(self.indices))).tocsc()
-            self._transposition[:] = (
-                by_column.indptr.astype(np.int64),
-                by_column.indices.astype(np.int32, copy=False),
-                by_column.data,
-            )
-        indptr, indices, order = self._transposition
-        values = None if self.values is None else self.values.take(order)
+        if self._pattern is not None and self.values is not None:
+            indptr, indices, order = self._pattern._positions_by_column
+            values = self.values.take(order)
+        elif self.values is not None:
+            indptr, indices, values = self._by_column(self.values)
+        else:
+            (indptr, indices, _), values = self._by_column(np.ones(len(self.indices), bool)), None
         scales = (self.column_scale, self.row_scale)
         return SparseMap(
             indptr, indices, values, self.shape[0], *scales, self.diagonal, reused=True
         )
+
+    def _by_column(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        csc = self._as_csr(values).tocsc()
+        return csc.indptr.astype(np.int64), csc.indices.astype(np.int32, copy=False), csc.data
+
+    @cached_property
+    def _positions_by_column(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._by_column(np.arange(len(self.indices)))
 
     def for_reuse(self) -> "SparseMap":
         return self if self.reused else replace(self, reused=True)
@@ -153,7 +158,7 @@ class SparseMap:
     def with_values(self, values: np.ndarray) -> "SparseMap":
         """The same pattern with other values, sharing the pattern's transposition."""
         changed = replace(self, values=values, symmetric=False)
-        object.__setattr__(changed, "_transposition", self._transposition)
+        object.__setattr__(changed, "_pattern", self._pattern or self)
         return changed
 
     def row_range(self, start: int, stop: int) -> "SparseMap":
