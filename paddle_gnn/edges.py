@@ -50,7 +50,7 @@ def edges_of_matrix(matrix: Any) -> tuple[np.ndarray, np.ndarray | None]:
     entries = sp.coo_array(matrix, dtype=bool if matrix.dtype == bool else np.float32)
     if not getattr(matrix, "has_canonical_format", False):
         entries = entries.tocsr().tocoo()
-    stored = entries.data != 0
+    stored = slice(None) if entries.data.all() else entries.data != 0
     weights = entries.data[stored]
     pairs = np.column_stack([entries.row[stored], entries.col[stored]])
     return pairs, None if np.all(weights == 1) else weights

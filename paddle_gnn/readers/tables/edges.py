@@ -126,7 +126,7 @@ class Survey:
         return None
 
     def _other_case(self) -> str | None:
-        if self.index.integers:
+        if self.index.integers or self.mentioned.all():
             return None
         ids = whole(self.index.ids.filter(~self.mentioned))
         for twin in ids.filter(pc.is_in(pc.utf8_lower(ids), pc.utf8_lower(self.unknown)))[:1]:
