@@ -14,19 +14,23 @@ from paddle_gnn.predictions import write_predictions
 from paddle_gnn.saving import VERSION
 from paddle_gnn.smoothing import Smoothing
 
+WORDS = ",".join(f"w{n}" for n in range(60))
+
 
 def write_tables(folder, nodes=45):
     rng = np.random.default_rng(0)
     rows = [
         f"n{n},{['art', 'law', '体育'][n % 3]},{'p;q' if n % 3 else 'r'},"
         f"{['train', 'train', 'val', 'test'][n % 4]},{rng.normal(40 + 9 * (n % 3), 8):.0f},"
-        f"{round(rng.lognormal(8, 2)) if n % 7 else ''},{rng.choice(['Oslo', 'Rome'])}\n"
+        f"{round(rng.lognormal(8, 2)) if n % 7 else ''},{rng.choice(['Oslo', 'Rome'])},"
+        f"{1960 + n if n % 5 else 0},{';'.join(rng.choice(list('abcd'), 2, replace=False))},"
+        f"{','.join(map(str, rng.binomial(1, 0.03 + 0.2 * (n % 3), 60)))}\n"
         for n in range(nodes)
     ]
     edges = [f"n{n},n{(n + rng.choice([1, 3, 6, 9])) % nodes},{1 + n % 4}\n" for n in range(nodes)]
     folder.mkdir(parents=True)
     for name, header, lines in (
-        ("nodes", "id,topic,tags,split,age,income,city\n", rows),
+        ("nodes", f"id,topic,tags,split,age,income,city,year,skills,{WORDS}\n", rows),
         ("edges", "source,target,weight\n", edges),
     ):
         (folder / f"{name}.csv").write_text(header + "".join(lines), encoding="utf-8")
@@ -51,6 +55,7 @@ def main():
         ("gcn-directed", pg.GCN(**small, **deep), {"directed": True}),
         ("sign-multilabel", pg.SIGN(), {"label": "tags"}),
         ("sgc-no-features", pg.SGC(), {"columns": "none"}),
+        ("sgc-every-kind", pg.SGC(), {"columns": f"age,city,year,skills,{WORDS}"}),
         ("auto", auto, {}),
     ):
         (model if model is auto else model.fit(load(**options))).save(folder / name)
