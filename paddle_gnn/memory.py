@@ -58,7 +58,7 @@ def format_size(size: float) -> str:
 
 def is_available(needed: int) -> bool:
     """Asking the system would show in a small job, so a little is taken for granted."""
-    return needed <= 100_000_000 or needed <= available_memory()
+    return needed <= 50_000_000 or needed <= available_memory()
 
 
 def require_memory(needed: int, job: str, remedy: str) -> None:
