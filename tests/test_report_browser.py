@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from functools import partial
 from html import unescape
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -70,8 +71,8 @@ def test_the_report_loads_nothing_and_runs_no_script_from_a_name(site, tmp_path)
         NAMES * 10,
         ids=[f"{name}{number}" for number, name in enumerate(NAMES * 10)],
         name="".join(NAMES),
-        notes=NAMES,
     )
+    graph = replace(graph, notes=tuple(NAMES))
     model = pg.SGC().fit(graph, history=True)
     pg.write_report(model, graph, tmp_path / "report.html", command=" ".join(NAMES))
     html = (tmp_path / "report.html").read_text("utf-8")
