@@ -100,6 +100,23 @@ def test_many_common_columns_are_no_words_and_cost_under_a_point(draw, parameter
     assert accuracy(mixed) > accuracy(graph) - 0.01
 
 
+def test_the_commonest_words_of_long_texts_stay_words():
+    rng = np.random.default_rng(0)
+    flags = rng.random((400, 1500)) < 1 - np.exp(-20 / np.arange(5, 1505))
+    graph = pg.Graph.from_arrays([], np.float32(flags), np.arange(400) % 2)
+    assert (flags.mean(axis=0) > 0.5).sum() > 20
+    assert kinds(graph) == [("words", 1500)]
+
+
+def test_a_total_takes_little_from_words_that_tell():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 2
+    rates = np.where(np.arange(200) % 2 == labels[:, None], 0.08, 0.02) * (1 + labels[:, None])
+    graph = pg.Graph.from_arrays([], np.float32(rng.random(rates.shape) < rates), labels)
+    assert kinds(graph) == [("words", 200), ("total", 1)]
+    variances = Encoder.fit(graph).encode(graph).to_scipy().toarray().var(axis=0)
+    assert 0.02 < variances[-1] / variances[:-1].sum() < 0.1
+
+
 def test_useless_columns_cost_under_a_point_beside_tags():
     graph = pg.load("cora")
     cells = [";".join(f"w{word}" for word in row.nonzero()[0]) for row in graph.features.toarray()]

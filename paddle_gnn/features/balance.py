@@ -9,6 +9,7 @@ import numpy as np
 
 from paddle_gnn.features.evidence import CERTAIN, LIKELY, Differences, Read, Sample, standard_score
 from paddle_gnn.features.kind import Kind
+from paddle_gnn.features.total import Total
 from paddle_gnn.features.words import Words
 from paddle_gnn.graph import Graph
 
@@ -41,6 +42,9 @@ def balancing_factors(graph: Graph, read: Read, parts: list[Kind], vocabulary: K
     trust, belief = _belief(pooled(words), _WORDS), _belief(scores, _OTHERS) ** 2
     least = 1 - trust * _LABELS_FOR_HALF_A_SHARE / (_LABELS_FOR_HALF_A_SHARE + labels)
     shares = np.maximum(belief, least / max(variance[others].sum(), 1))
+    for part, columns in zip((part for part in parts if part is not vocabulary), kinds):
+        if isinstance(part, Total):  # telling words already say most of what their total does
+            shares[columns] *= 1 - 0.9 * trust
     if isinstance(vocabulary, Words):
         room = np.interp((1 - trust) * belief[others].max(), (0, 1), _ROOM) * variance[words].sum()
         shares *= (room or 1) / max(shares[others] @ variance[others], 1)

@@ -124,4 +124,7 @@ def _far_commoner(tally: _Tally, chosen: np.ndarray, rows: int) -> np.ndarray:
     # Weights such as TF-IDF already make a common word count for little.
     is_whole = tally.whole >= (1 - _SLIPS) * tally.positive
     halves = is_whole & (shares > max(_ABOUT_HALF, 3 * top.min(initial=1)))
+    # In long texts, the commonest words are only the head of many that are nearly as common.
+    near = np.count_nonzero((shares > _ABOUT_HALF / 3) & (shares <= _ABOUT_HALF))
+    halves &= near < max(FEWEST_WORDS, 2 * int(halves.sum()))
     return halves | (shares >= gaps.min(initial=np.inf))
