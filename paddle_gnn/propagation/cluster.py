@@ -111,7 +111,7 @@ class Cluster:
                     raise self._lost()
                 error = task.exception(timeout=_POLL_SECONDS)
             except _NO_ANSWER:
-                self._require_workers()
+                self._require_workers(unless=task.done)
                 continue
             if isinstance(error, KilledWorker):
                 raise InputError(
@@ -121,9 +121,9 @@ class Cluster:
             if error is not None:
                 raise error
 
-    def _require_workers(self) -> None:
+    def _require_workers(self, unless: Callable[[], bool] = lambda: False) -> None:
         deadline = time.monotonic() + _WAIT_SECONDS
-        while not self._ask("nthreads"):
+        while not self._ask("nthreads") and not unless():
             if time.monotonic() > deadline:
                 raise InputError(
                     f"The Dask scheduler has had no workers for {_WAIT_SECONDS} seconds. Start "

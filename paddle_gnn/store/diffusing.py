@@ -193,6 +193,7 @@ def _unfinished(panel: Hop) -> list[tuple[Hop, list[int]]]:
 
 
 @keeping_blocks()
+@serial_blas()  # the encoder's sums name the blocks, so they must not depend on BLAS's threads
 def propagate_stored(
     graph: Graph, scaling: str, hops: int, nodes: np.ndarray | None, normalize: bool
 ) -> np.ndarray:
@@ -202,8 +203,7 @@ def propagate_stored(
         StoredFeatures(graph, encoder, encoder.reader(graph)), normalize, encoder.width
     )
     mixes = [[0.0] * hops + [1.0]]
-    with serial_blas():
-        if nodes is None:
-            return diffuser.features(mixes, None)
-        distinct, positions = np.unique(nodes, return_inverse=True)
-        return diffuser.features(mixes, distinct)[positions]
+    if nodes is None:
+        return diffuser.features(mixes, None)
+    distinct, positions = np.unique(nodes, return_inverse=True)
+    return diffuser.features(mixes, distinct)[positions]
