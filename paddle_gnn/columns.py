@@ -37,7 +37,8 @@ def checked_features(features: Any) -> DenseRows | sp.csr_array:
             require_within(features.shape[-1], MOST_FEATURES, "columns", "The feature matrix")
             matrix = sp.csr_array(features)
             matrix.check_format()  # the kernels trust its indices
-            matrix = matrix.astype(float_type(matrix), copy=False)
+            with np.errstate(over="ignore"):  # a model names the infinite cell
+                matrix = matrix.astype(float_type(matrix), copy=False)
             if not matrix.has_canonical_format:
                 matrix = matrix.copy()
                 matrix.sum_duplicates()

@@ -113,6 +113,16 @@ def test_other_encodings_are_read_or_refused(tmp_path):
     assert "--encoding" in refusal(load_tables, tmp_path, nodes.encode() + b"\xff,a\n", "")
 
 
+def test_a_parquet_file_without_its_promised_rows_is_refused(tmp_path):
+    path = tmp_path / "edges.parquet"
+    pd.DataFrame({"source": range(21), "target": range(21)}).to_parquet(path)
+    # Thrift's field for the file's number of rows, and then the start of its row groups.
+    data, honest = path.read_bytes(), b"\x16\x2a\x19\x1c\x19"
+    assert data.count(honest) == 1
+    path.write_bytes(data.replace(honest, b"\x16\x2c\x19\x1c\x19"))
+    assert "promises 22 rows and has 21" in refusal(pg.load, path)
+
+
 def test_irregularities_far_down_a_file(tmp_path):
     nodes = "id,label\n" + "".join(f"number {n},{'ab'[n % 2]}\n" for n in range(70_000))
     graph = load_tables(tmp_path, (nodes + " \n贾宝玉,a\r\n").encode("gbk"), "")

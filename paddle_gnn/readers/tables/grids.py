@@ -61,6 +61,7 @@ def read_array(source: Any, origin: str) -> Table | EdgeMatrix | None:
     return None
 
 
+@np.errstate(invalid="ignore")  # an infinite cell has no remainder
 def read_grid(
     head: Sequence[Row], rows: Callable[[], Iterator[Row]], origin: str, options: ReadOptions
 ) -> Table | EdgeMatrix | None:

@@ -173,9 +173,13 @@ def open_parquet(path: Path, origin: str, edges: bool) -> Table:
             width = sum(256 if _is_list(schema.field(n).type) else 1 for n in columns)
             if not file.metadata.num_rows:
                 yield schema.empty_table().select(columns)
+            rows = 0
             for batch in file.iter_batches(batch_rows(width), columns=names):
                 batch.validate(full=True)
+                rows += len(batch)
                 yield pa.Table.from_batches([batch]).select(names)
+            if rows != file.metadata.num_rows:
+                raise ValueError(f"it promises {file.metadata.num_rows:,} rows and has {rows:,}.")
 
     with opened() as file:
         return _open_arrow(file.schema_arrow, file.metadata.num_rows, read, origin, edges)
