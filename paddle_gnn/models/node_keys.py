@@ -10,6 +10,7 @@ from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
 from paddle_gnn.mapped import gather
 from paddle_gnn.models.classes import class_names
+from paddle_gnn.propagation.sparse import row_sums
 
 _CELLS_AT_ONCE = 1 << 18
 _HASHED_CHARACTERS = 32
@@ -111,9 +112,7 @@ def neighbourhood_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
 def run_sums(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The sums of consecutive runs of these ``lengths``, modulo 2^64."""
-    sums, filled = np.zeros(len(lengths), np.uint64), lengths > 0
-    sums[filled] = np.add.reduceat(values, (lengths.cumsum() - lengths)[filled], dtype=np.uint64)
-    return sums
+    return row_sums(np.append(0, lengths.cumsum()), values.astype(np.uint64, copy=False))
 
 
 def _text_keys(values: Sequence[Any]) -> np.ndarray:
