@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# Paddle has no build for a later Python, so take the newest one here that it has.
+PYTHON ?= $(shell for p in python3.13 python3.12 python3.11 python3.10 python3; do \
+	$$p -c '' 2>/dev/null && break; done; echo $$p)
 VENV ?= .venv
 LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
