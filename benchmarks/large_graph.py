@@ -17,7 +17,7 @@ import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from paddle_gnn.memory import available_memory, parse_size
+from paddle_gnn._runtime.memory import available_memory, parse_size
 
 STEPS = ("generate", "convert", "sgc", "mlp")
 HOLD = "import sys; held = b'1' * int(sys.argv[1]); print(flush=True); sys.stdin.read()"

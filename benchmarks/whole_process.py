@@ -14,9 +14,9 @@ from pathlib import Path
 from statistics import median
 
 import paddle_gnn
+from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.bench.process import thread_environment
 from paddle_gnn.datasets.packaged import FOLDER
-from paddle_gnn.threads import thread_count
 
 # It reads the same arrays that we do, which is quicker than PyG's own Planetoid class.
 PYG_SCRIPT = """

@@ -6,16 +6,15 @@ Names are imported on first use, so that ``import paddle_gnn`` loads neither Pad
 from importlib import import_module
 from typing import Any
 
-from paddle_gnn.environment import prepare_libraries
-
-__version__ = "0.2.0"
+from paddle_gnn._runtime.environment import prepare_libraries
+from paddle_gnn._runtime.version import __version__ as __version__
 
 _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
-    "load": "loading",
-    "convert": "store.converting",
-    "propagate": "preprocessing",
+    "load": "io.loading",
+    "convert": "io.converting",
+    "propagate": "models.preprocessing",
     "SGC": "models.sgc",
     "SSGC": "models.ssgc",
     "SIGN": "models.sign",

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.environment import writable_home
+from paddle_gnn._runtime.environment import writable_home
 from paddle_gnn.errors import INSTALL_PGL, InputError, import_optional
 
 _INSTALL_PADDLE = "Run `pip install 'paddlepaddle>=3,<4'`, or install paddlepaddle-gpu 3."

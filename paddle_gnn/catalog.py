@@ -4,8 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from paddle_gnn._runtime.files import PathLike
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike
 
 if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier
@@ -19,7 +19,7 @@ def model_class(name: str) -> "type[Classifier]":
 
 def load_model(folder: PathLike) -> "Classifier":
     """The model that ``model.save(folder)`` or ``paddle-gnn train --out folder`` wrote."""
-    from paddle_gnn.saving import MANIFEST, read_state
+    from paddle_gnn.models.saving import MANIFEST, read_state
 
     try:
         state = read_state(folder)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.footprint import training_memory
+from paddle_gnn._runtime.mapped import gather, release, windows
+from paddle_gnn._runtime.memory import available_memory
+from paddle_gnn._runtime.threads import even_bounds
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import gather, release, windows
-from paddle_gnn.memory import available_memory
-from paddle_gnn.splits import PARTS, is_labelled
-from paddle_gnn.threads import even_bounds
+from paddle_gnn.graph.splits import PARTS, is_labelled
+from paddle_gnn.training.footprint import training_memory
 
 _BLOCK_CELLS = 4_000_000
 _MOST_PAIRS = 1_000_000

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from paddle_gnn.datasets.packaged import write_packaged
 from paddle_gnn.graph import Graph
-from paddle_gnn.readers.planetoid import read_planetoid
+from paddle_gnn.io.formats.planetoid import read_planetoid
 
 
 def read_cora(folder: Path) -> Graph:

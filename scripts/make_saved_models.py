@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import paddle_gnn as pg
-from paddle_gnn.predictions import write_predictions
-from paddle_gnn.saving import VERSION
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.models.saving import VERSION
+from paddle_gnn.report.predictions import write_predictions
+from paddle_gnn.training.smoothing import Smoothing
 
 WORDS = ",".join(f"w{n}" for n in range(60))
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn.graph import TextColumn
+from paddle_gnn.graph.columns import TextColumn
 
 FOLDER = Path(__file__).with_name("encoders") / "version-1"
 CASES = {
@@ -45,7 +45,7 @@ def graph_of(case, later=False):
 
 
 if __name__ == "__main__":
-    from paddle_gnn.saving import VERSION
+    from paddle_gnn.models.saving import VERSION
 
     assert VERSION == 1
     for case, (scaling, *_) in CASES.items():

@@ -10,8 +10,8 @@ import openpyxl
 import scipy.io
 import scipy.sparse as sp
 
-from paddle_gnn.readers import decoding, matrices, networks, planetoid
-from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.io.formats import decoding, matrices, networks, planetoid
+from paddle_gnn.io.formats.options import ReadOptions
 
 GRAPHML = """<?xml version="1.0" encoding="UTF-8"?>
 <graphml xmlns="http://graphml.graphdrawing.org/xmlns">

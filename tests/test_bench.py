@@ -14,8 +14,8 @@ from paddle_gnn.bench.graphs import write_workload
 from paddle_gnn.bench.plan import Plan
 from paddle_gnn.bench.suite import run_suite
 from paddle_gnn.cli import main
-from paddle_gnn.datasets import load_builtin
 from paddle_gnn.datasets.synthetic import PRESETS, SyntheticGraph
+from paddle_gnn.io.loading import load_builtin
 
 TINY = SyntheticGraph(400, 3000, 8, 3, train_share=0.3, val_share=0.2)
 PEER_PYTHON = os.environ.get("PADDLE_GNN_PEER_PYTHON") or (find_spec("torch") and sys.executable)

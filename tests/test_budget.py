@@ -9,14 +9,14 @@ from running import python
 
 import paddle_gnn as pg
 from paddle_gnn.datasets.synthetic import SyntheticGraph
+from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Propagated
 from paddle_gnn.propagation.sparse import propagation_matrix
 from paddle_gnn.search.folds import make_folds
 from paddle_gnn.search.trials import Workbench
 from paddle_gnn.store.generating import generate
-from paddle_gnn.store.handle import Store
-from paddle_gnn.threads import load_kernels
+from paddle_gnn.training.footprint import load_kernels
 
 # Asks what the job needs, runs it with little more, and prints that budget and the peak.
 AT_THE_THRESHOLD = r"""
@@ -42,8 +42,7 @@ def stores(tmp_path_factory):
     np.save(raw / "edges.npy", rng.integers(0, 110_000, (400_000, 2)))
     np.save(raw / "labels.npy", rng.integers(0, 16, 110_000))
     pg.convert(raw, out=folder / "none")
-    for kernels in ("propagation.kernels", "nn.kernels"):
-        load_kernels(kernels)  # compiled here, so that the threshold stays under a gigabyte
+    load_kernels()  # compiled here, so that the threshold stays under a gigabyte
     return folder
 
 
@@ -68,7 +67,7 @@ def test_the_least_budget_that_is_accepted_holds(stores, store, model):
 def test_auto_sizes_its_cache_and_refuses_candidates_by_the_budget(stores, monkeypatch):
     graph = pg.load(stores / "features", memory="100G")
     monkeypatch.setattr(Store, "spare_memory", lambda _: 400_000_000)
-    monkeypatch.setattr("paddle_gnn.store.budget.spare_memory", lambda _: 400_000_000)
+    monkeypatch.setattr("paddle_gnn._runtime.budget.spare_memory", lambda _: 400_000_000)
     folds = make_folds(graph, np.random.default_rng(0))
     bench = Workbench(graph, folds, balanced=False)
     assert 0 < bench.context().room <= 25_000_000

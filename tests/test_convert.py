@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from reading import assert_same, dense
 
 import paddle_gnn as pg
-from paddle_gnn import mapped
+from paddle_gnn._runtime import mapped
 from paddle_gnn.cli import main
 from paddle_gnn.store import sorting, text, writing
 
@@ -153,7 +153,7 @@ def test_float16(tmp_path, arrays):
 
 def test_arrays_too_large_for_memory_are_sent_to_convert(tmp_path, monkeypatch):
     np.lib.format.open_memmap(tmp_path / "edges.npy", "w+", np.int32, (4_000_000, 2))
-    monkeypatch.setattr("paddle_gnn.memory.available_memory", lambda: 60_000_000)
+    monkeypatch.setattr("paddle_gnn._runtime.memory.available_memory", lambda: 60_000_000)
     with pytest.raises(pg.InputError, match="needs about 80 MB .* `paddle-gnn convert`"):
         pg.load(tmp_path)
 

@@ -8,7 +8,7 @@ import pytest
 
 from paddle_gnn import InputError
 from paddle_gnn.backend import import_pgl
-from paddle_gnn.datasets import load_builtin
+from paddle_gnn.io.loading import load, load_builtin
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_packaged_graphs_are_what_pgl_loads(name):
 
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match="cora, citeseer, pubmed, cora-public"):
-        load_builtin("core")
+        load("nothing like it")
 
 
 @pytest.fixture

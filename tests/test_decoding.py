@@ -6,7 +6,7 @@ import random
 import pytest
 from reading import refusal, write
 
-from paddle_gnn.readers.decoding import find_encoding, open_text, read_lines, read_text
+from paddle_gnn.io.formats.decoding import find_encoding, open_text, read_lines, read_text
 
 CHINESE = ["林", "王", "张三", "李四", "贾宝玉", "北京", "体育", "财经", "男", "欺诈", "葡萄牙"]
 WESTERN = ["José", "Zoë", "Müller", "Søren", "Peña", "café", "Straße", "O’Brien", "£5", "5°C"]

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 import pytest
 from running import PACKAGE, command, python
 
-from paddle_gnn import cgroups, threads
+from paddle_gnn._runtime import cgroups, threads
+from paddle_gnn._runtime.memory import available_memory
 from paddle_gnn.cli import main
-from paddle_gnn.memory import available_memory
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="these limits are Linux's")
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -97,7 +97,7 @@ def test_training_fits_in_two_gigabytes_of_addresses(tables, tmp_path):
 @on_linux
 @pytest.mark.parametrize("kind", "vd")
 def test_memory_checks_see_ulimit(kind):
-    code = "from paddle_gnn.memory import *; require_memory(2 * 10**9, 'The job', '')"
+    code = "from paddle_gnn._runtime.memory import *; require_memory(2 * 10**9, 'The job', '')"
     assert "The job needs about 2.0 GB" in python("-c", code, ulimit=f"-{kind} 1953125").stderr
 
 

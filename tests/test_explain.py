@@ -10,7 +10,7 @@ from reading import refusal, write
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.training.smoothing import Smoothing
 
 LINEAR = [
     pg.SGC(hops=2),
@@ -140,7 +140,7 @@ def test_a_store_gives_the_same_explanation(tmp_path, monkeypatch, sparse):
     for model in (pg.SGC().fit(graph), pg.GCN(epochs=3).fit(graph)):
         expected = spread_out(model.explain(graph, "n7"), model, graph)
         with monkeypatch.context() as patch:
-            patch.setattr("paddle_gnn.attribution._CELLS_AT_ONCE", 50)
+            patch.setattr("paddle_gnn.explain.attribution._CELLS_AT_ONCE", 50)
             found = spread_out(model.explain(stored, "n7"), model, graph)
         np.testing.assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-5)
 

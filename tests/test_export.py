@@ -14,8 +14,8 @@ import paddle_gnn as pg
 from paddle_gnn.backend import paddle
 from paddle_gnn.cli import main
 from paddle_gnn.features.encoder import SCALINGS
-from paddle_gnn.graph import TextColumn
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.graph.columns import TextColumn
+from paddle_gnn.training.smoothing import Smoothing
 
 
 def messy(nodes=60, seed=0, directed=True, multilabel=False, columns="both"):

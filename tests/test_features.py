@@ -12,10 +12,10 @@ from reading import refusal
 from test_invariants import MEASUREMENTS, from_arrays, from_tables, made
 
 import paddle_gnn as pg
-from paddle_gnn import mapped
+from paddle_gnn._runtime import mapped
 from paddle_gnn.features import measurements
 from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.graph import TextColumn
+from paddle_gnn.graph.columns import TextColumn
 from paddle_gnn.propagation import blocks
 from paddle_gnn.propagation.dense import ScaledColumns
 

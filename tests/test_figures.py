@@ -9,9 +9,9 @@ import pytest
 from reading import write
 
 import paddle_gnn as pg
-from paddle_gnn import metrics
-from paddle_gnn.calibration import fit_calibration
 from paddle_gnn.cli import main
+from paddle_gnn.training import metrics
+from paddle_gnn.training.calibration import fit_calibration
 
 
 def test_the_baseline_is_the_best_constant_answer_on_the_scored_nodes():

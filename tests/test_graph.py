@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from paddle_gnn import Graph, InputError, adjacency
+from paddle_gnn import Graph, InputError
+from paddle_gnn.graph import adjacency
 
 
 def dense_adjacency(edges, weights, nodes, directed):

@@ -10,8 +10,8 @@ from format_samples import GRAPHS, read
 from reading import edges_of, labels_of, refusal, write
 
 import paddle_gnn as pg
-from paddle_gnn.readers import decoding, json_files, networks
-from paddle_gnn.readers.options import ReadOptions
+from paddle_gnn.io.formats import decoding, json_files, networks
+from paddle_gnn.io.formats.options import ReadOptions
 
 
 @pytest.fixture

@@ -17,11 +17,12 @@ from reading import refusal, write
 import paddle_gnn as pg
 from paddle_gnn.catalog import MODELS, model_class
 from paddle_gnn.cli import main
-from paddle_gnn.graph import TextColumn
-from paddle_gnn.models import node_keys, provenance
+from paddle_gnn.graph.columns import TextColumn
+from paddle_gnn.models.provenance import node_keys
+from paddle_gnn.models.provenance import record as provenance
 from paddle_gnn.report import plots
 from paddle_gnn.report.page import write_report
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.training.smoothing import Smoothing
 
 N = 400
 

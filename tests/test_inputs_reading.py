@@ -240,6 +240,6 @@ def test_names_stay_out_of_sql(tmp_path):
 
 
 def test_tables_too_large_for_memory_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("paddle_gnn.memory.available_memory", lambda: 60_000_000)
+    monkeypatch.setattr("paddle_gnn._runtime.memory.available_memory", lambda: 60_000_000)
     message = refusal(load_tables, tmp_path, NODES, "source,target\n" + "a,b\n" * 3_000_000)
     assert "paddle-gnn convert" in message and "60 MB" in message

@@ -210,7 +210,7 @@ def test_the_callers_arrays_are_unchanged(layout, scaling):
 
 
 def test_a_model_too_large_for_memory_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr("paddle_gnn.memory.available_memory", lambda: 60_000_000)
+    monkeypatch.setattr("paddle_gnn._runtime.memory.available_memory", lambda: 60_000_000)
     message = refusal(pg.MLP(hidden=10**6).fit, GRAPH)
     assert "needs about" in message and "60 MB" in message
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from reading import write
 
-from paddle_gnn import Graph, load, mapped, summary
+from paddle_gnn import Graph, load, summary
+from paddle_gnn._runtime import mapped
 from paddle_gnn.cli import main
 
 NODES = "id,label,age\na,x,1\nb,x,\nc,y,3\nd,,4\ne,y,9\n"

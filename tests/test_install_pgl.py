@@ -7,7 +7,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from paddle_gnn import InputError, install_pgl
+from paddle_gnn import InputError
+from paddle_gnn._runtime import install_pgl
 from paddle_gnn.cli import main
 
 SETUP = "raise SystemExit('like the real one, this fails under pip')\n"

@@ -11,8 +11,8 @@ import pytest
 
 import paddle_gnn as pg
 from paddle_gnn import InputError
+from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.cli import main
-from paddle_gnn.threads import run_blocks
 
 
 @pytest.fixture

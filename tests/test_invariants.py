@@ -9,12 +9,12 @@ import pytest
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn import mapped
+from paddle_gnn._runtime import mapped
 from paddle_gnn.features import structure
-from paddle_gnn.graph import TextColumn
-from paddle_gnn.models import standardizing
+from paddle_gnn.graph.columns import TextColumn
+from paddle_gnn.graph.splits import PARTS
 from paddle_gnn.propagation import blocks
-from paddle_gnn.splits import PARTS
+from paddle_gnn.training import standardizing
 
 MEASUREMENTS = ("gaussian", "years", "long tail", "mostly zero")
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from format_samples import read
 from reading import refusal, write
 
-from paddle_gnn.readers.matrices import read_arrays
+from paddle_gnn.io.formats.matrices import read_arrays
 
 
 @pytest.fixture

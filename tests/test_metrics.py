@@ -8,9 +8,9 @@ import pytest
 from scipy.special import expit
 
 import paddle_gnn as pg
-from paddle_gnn import metrics
-from paddle_gnn.calibration import fit_temperature
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.training import metrics
+from paddle_gnn.training.calibration import fit_temperature
+from paddle_gnn.training.smoothing import Smoothing
 
 
 def test_a_worked_example():

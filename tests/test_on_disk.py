@@ -12,12 +12,12 @@ import pytest
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn import mapped
+from paddle_gnn._runtime import budget, mapped
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
 from paddle_gnn.models import bounded, classifier
 from paddle_gnn.propagation import blocks
-from paddle_gnn.store import budget, cache, diffusing
+from paddle_gnn.store import cache, diffusing
 from paddle_gnn.store.generating import generate
 
 PLENTY = "1T"

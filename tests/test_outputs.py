@@ -15,7 +15,7 @@ from reading import refusal, write
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
-from paddle_gnn.saving import RESULTS
+from paddle_gnn.models.saving import RESULTS
 
 NODES = "id,label,x\n" + "".join(f"n{n},{'ab'[n % 2]},{n % 2 + n % 7 / 5}\n" for n in range(60))
 EDGES = "source,target\n" + "".join(f"n{n},n{(n + 3) % 60}\n" for n in range(60))
@@ -36,7 +36,9 @@ def files(folder):
 
 
 def forbid_work(monkeypatch):
-    monkeypatch.setattr("paddle_gnn.loading.load", lambda *_, **__: pytest.fail("it began to read"))
+    monkeypatch.setattr(
+        "paddle_gnn.io.loading.load", lambda *_, **__: pytest.fail("it began to read")
+    )
 
 
 @posix

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 from paddle_gnn import InputError
-from paddle_gnn.readers.planetoid import is_planetoid_folder, read_planetoid
+from paddle_gnn.io.formats.planetoid import is_planetoid_folder, read_planetoid
 
 FEATURES = np.float32([[1, 0], [0, 2], [3, 0], [0, 4], [0, 0], [6, 6]])
 

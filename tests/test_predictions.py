@@ -8,7 +8,7 @@ from pyarrow import parquet
 from reading import refusal
 
 import paddle_gnn as pg
-from paddle_gnn.predictions import write_predictions
+from paddle_gnn.report.predictions import write_predictions
 
 IDS = ["007", "7", "林黛玉", 'a,"b"\nc', "-5", *(f"n{n}" for n in range(145))]
 GRAPH = dense.communities(ids=IDS)
@@ -31,7 +31,7 @@ def written(model, graph, path, **options):
 
 @pytest.mark.parametrize("name", ["p.csv", "p.tsv", "p.csv.gz", "p.parquet"])
 def test_every_format_holds_the_models_answers(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("paddle_gnn.predictions._CELLS_AT_ONCE", 200)
+    monkeypatch.setattr("paddle_gnn.report.predictions._CELLS_AT_ONCE", 200)
     model = pg.GCN(hidden=2, epochs=5).fit(GRAPH)
     assert list(written(model, GRAPH, tmp_path / name)) == ["id", "label", "probability"]
     columns = written(model, GRAPH, tmp_path / name, probabilities=True, embeddings=True)

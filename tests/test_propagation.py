@@ -12,8 +12,8 @@ import paddle_gnn as pg
 from paddle_gnn.propagation import reference
 from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Propagated, pagerank_coefficients
-from paddle_gnn.propagation.reach import reach
 from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
+from paddle_gnn.propagation.subgraphs import reach
 
 # The kernels work in lanes of 16, 64 and 128 columns.
 WIDTHS = [1, 7, 16, 17, 64, 65, 128, 150]
@@ -24,7 +24,7 @@ def path(request, monkeypatch):
     work = np.inf if request.param == "scipy" else 0
     monkeypatch.setattr("paddle_gnn.propagation.sparse._SCIPY_WORK", work)
     if request.param == "numba in blocks":
-        monkeypatch.setattr("paddle_gnn.threads._WORTH_A_THREAD", 200)
+        monkeypatch.setattr("paddle_gnn._runtime.threads._WORTH_A_THREAD", 200)
         monkeypatch.setenv("PADDLE_GNN_THREADS", "3")
 
 

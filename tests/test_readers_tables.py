@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from reading import edges_of, labels_of, load_tables, refusal, write
 
 import paddle_gnn as pg
-from paddle_gnn.readers.tables import dictionary
+from paddle_gnn.io.tables import dictionary
 
 NODES = "id,label,size,city\né1,cat,1200.5,Rome\nb2,dog,-3,Oslo\nc3,cat,0.25,Rome\nd4,,7,Oslo\n"
 EDGES = "source,target,weight\né1,b2,0.5\nb2,c3,2\nc3,d4,1\n"

@@ -12,8 +12,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import paddle_gnn as pg
+from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.cli import main
-from paddle_gnn.progress import progress_bar
 from paddle_gnn.report import page, plots, results
 from paddle_gnn.report.flattening import flatten
 
@@ -77,7 +77,7 @@ def test_a_rerun_that_fails_leaves_no_results_of_the_earlier_model(tmp_path, mon
     def full_disk(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("paddle_gnn.predictions.write_predictions", full_disk)
+    monkeypatch.setattr("paddle_gnn.report.predictions.write_predictions", full_disk)
     assert main(["train", "--hops", "1", "--out", str(tmp_path)]) == 2
     assert pg.load_model(tmp_path).hops == 1
     assert {path.suffix for path in tmp_path.iterdir() if path.name != "model.json"} == {".npz"}

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn import memory
+from paddle_gnn._runtime import memory
 from paddle_gnn.nn import convolution
 from paddle_gnn.propagation.reference import normalized_adjacency
 from paddle_gnn.propagation.sampling import sample_rows

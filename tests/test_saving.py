@@ -13,7 +13,7 @@ from reading import refusal, write
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
-from paddle_gnn.saving import VERSION
+from paddle_gnn.models.saving import VERSION
 
 GRAPH = dense.communities()
 # Written by scripts/make_saved_models.py.

@@ -8,11 +8,11 @@ import pytest
 import scipy.sparse as sp
 
 import paddle_gnn as pg
-from paddle_gnn import mapped
+from paddle_gnn._runtime import budget, mapped
+from paddle_gnn._runtime.memory import available_memory
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.memory import available_memory
-from paddle_gnn.store import budget, sorting
+from paddle_gnn.store import sorting
 from paddle_gnn.store.opening import UNCHECKED, VERSION
 
 RELEASED = Path(__file__).parent / "stores" / "version-1"

@@ -11,7 +11,7 @@ from test_format_limits import HUGE, endless
 from test_fuzz_tables import saved
 
 import paddle_gnn as pg
-from paddle_gnn.store import budget
+from paddle_gnn._runtime import budget
 
 EDGES = "source,target\n0,1\n"
 RUN_ALL = """
@@ -56,7 +56,7 @@ CLAIMS = {
         [],
         "row 1 below",
     ),
-    "nesting": ({"edges_json": "[" * 3000 + "]" * 3000}, [], "nested"),
+    "nesting": ({"edges_json": "[" * 100_000 + "]" * 100_000}, [], "nested"),
     "hops": ({}, ["--hops", "1000000000"], "1,000"),
     "layers": ({}, ["--model", "gcn", "--layers", "1000000000"], "1,000"),
 }

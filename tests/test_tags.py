@@ -1,7 +1,7 @@
 import pytest
 
-from paddle_gnn.spelling import LIST_SEPARATOR
-from paddle_gnn.tags import find_separator, split_tags
+from paddle_gnn.graph.spelling import LIST_SEPARATOR
+from paddle_gnn.graph.tags import find_separator, split_tags
 
 
 @pytest.mark.parametrize(

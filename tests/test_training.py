@@ -9,11 +9,17 @@ from scipy.optimize import minimize
 
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
-from paddle_gnn.losses import Targets, balanced_weights, decide, prior_logits, probabilities
 from paddle_gnn.nn.layers import Perceptron
-from paddle_gnn.nn.optimizers import Recipe
 from paddle_gnn.propagation.dense import DenseMap
-from paddle_gnn.training import Batch, train
+from paddle_gnn.training.loop import Batch, train
+from paddle_gnn.training.losses import (
+    Targets,
+    balanced_weights,
+    decide,
+    prior_logits,
+    probabilities,
+)
+from paddle_gnn.training.optimizers import Recipe
 
 F = paddle.nn.functional
 GRAPH = dense.communities()
@@ -185,7 +191,7 @@ def test_a_small_model_trains_without_spinning_threads_and_restores_them(monkeyp
         return {pool["num_threads"] for pool in pools if pool["user_api"] == "openmp"}
 
     during = set()
-    monkeypatch.setattr("paddle_gnn.training._step", lambda *_: during.update(counts()))
+    monkeypatch.setattr("paddle_gnn.training.loop._step", lambda *_: during.update(counts()))
     with threadpoolctl.threadpool_limits(3, "openmp"):
         before = counts()
         pg.SGC(epochs=1).fit(dense.communities())

@@ -37,7 +37,7 @@ def open_graph(
     """A preset, or what `pg.load` opens. The sizes apply where there is no split of its own."""
     if source in PRESETS:
         return PRESETS[source]
-    from paddle_gnn.loading import load
+    from paddle_gnn.io.loading import load
 
     graph = load(source)
     if graph.split.name.startswith("stratified") and (train_size, val_size) != (None, None):

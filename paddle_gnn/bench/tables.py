@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from paddle_gnn._runtime.memory import format_size
 from paddle_gnn.bench.plan import SIDES, VIEWS
-from paddle_gnn.memory import format_size
 
 _TIMING_COLUMNS = (
     *("graph", "side", "recipe", "epochs", "seconds", "min to max", "x ours"),

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from paddle_gnn import __version__
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.cli.interrupts import run_interruptibly
 from paddle_gnn.errors import InputError
 
@@ -77,7 +77,7 @@ def _run(argv: list[str]) -> None:
     if rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.argv = argv
-    from paddle_gnn.threads import thread_count
+    from paddle_gnn._runtime.threads import thread_count
 
     thread_count()  # a bad setting shows now, and not only once a job is large enough for threads
     args.run(args)
@@ -91,7 +91,7 @@ def _restart_in_utf8() -> None:
 
 def _message(error: Exception) -> str:
     """What to tell the user. An error that is not theirs to mend is raised again."""
-    from paddle_gnn.memory import is_out_of_memory, out_of_memory_advice
+    from paddle_gnn._runtime.memory import is_out_of_memory, out_of_memory_advice
 
     if not isinstance(error, InputError) and is_out_of_memory(error):
         return out_of_memory_advice()

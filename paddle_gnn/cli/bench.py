@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from paddle_gnn._runtime.files import atomic_path
 from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, VIEWS, Plan
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import atomic_path
 
 # Each option, with the model and setting that it fixes.
 _WORK = {
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    from paddle_gnn.threads import thread_count
+    from paddle_gnn._runtime.threads import thread_count
 
     if not shutil.which(args.peer_python):
         raise InputError(

@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from paddle_gnn.memory import format_size
-    from paddle_gnn.store.converting import convert
+    from paddle_gnn._runtime.memory import format_size
+    from paddle_gnn.io.converting import convert
 
     graph = convert(args.data, out=args.out, float16=args.float16, **data_keywords(args))
-    print(f"wrote {graph!r} to {args.out} ({format_size(graph.store.nbytes)})")
+    print(f"wrote {graph!r} to {args.out} ({format_size(graph.on_disk.nbytes)})")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.readers.options import CHOICES
+from paddle_gnn.io.formats.options import CHOICES
 
 if TYPE_CHECKING:
     from paddle_gnn.graph import Graph
@@ -114,7 +114,7 @@ def load_graph(
     roles_hint: Mapping[str, Any] | None = None,
 ) -> "Graph":
     """The graph that the options name, or else ``default``. Its notes are printed."""
-    from paddle_gnn.loading import load
+    from paddle_gnn.io.loading import load
 
     keywords = data_keywords(args)
     unnamed = args.data is None and not {"nodes", "edges", "features"} & keywords.keys()

@@ -16,10 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from paddle_gnn._runtime.files import check_output
     from paddle_gnn.catalog import load_model
     from paddle_gnn.export.folder import FILES, export_model
-    from paddle_gnn.files import check_output
-    from paddle_gnn.saving import model_files
+    from paddle_gnn.models.saving import model_files
 
     for name in FILES:
         check_output(args.out / name, model_files(args.model))

@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from paddle_gnn._runtime.memory import parse_size
     from paddle_gnn.datasets.synthetic import PRESETS, SyntheticGraph
-    from paddle_gnn.memory import parse_size
     from paddle_gnn.store.generating import generate
 
     given = {name: getattr(args, name) for name in (*_SIZES, *_SHARES, "seed")}

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def format_summary(summary: dict[str, Any]) -> str:
-    from paddle_gnn.memory import format_size
+    from paddle_gnn._runtime.memory import format_size
 
     kind = ("directed" if summary["directed"] else "undirected") + ", weighted" * summary[
         "weighted"

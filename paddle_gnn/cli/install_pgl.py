@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from paddle_gnn.install_pgl import VERSION, install_pgl
+from paddle_gnn._runtime.install_pgl import VERSION, install_pgl
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

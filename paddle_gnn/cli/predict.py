@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @keeping_blocks()
 def run(args: argparse.Namespace) -> None:
     from paddle_gnn.catalog import load_model
-    from paddle_gnn.loading import input_files
-    from paddle_gnn.predictions import check_destination, write_predictions
-    from paddle_gnn.saving import model_files
+    from paddle_gnn.io.loading import input_files
+    from paddle_gnn.models.saving import model_files
+    from paddle_gnn.report.predictions import check_destination, write_predictions
 
     inputs = input_files(args.data, nodes=args.nodes, edges=args.edges, features=args.features)
     out = check_destination(args.out, inputs + model_files(args.model))

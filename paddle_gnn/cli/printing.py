@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from paddle_gnn.display import FIGURES, rare_class_finding, seconds
+from paddle_gnn.models.display import FIGURES, rare_class_finding, seconds
 
 _MOST_CLASSES = 20
 

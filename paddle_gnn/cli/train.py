@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from paddle_gnn._runtime.files import atomic_path, check_output
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
 from paddle_gnn.cli.model_options import add_model_arguments, make_model
 from paddle_gnn.errors import InputError, notify
-from paddle_gnn.files import atomic_path, check_output
 from paddle_gnn.store.cache import keeping_blocks
 
 _MOST_RUNS = 1000
@@ -72,8 +72,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _checked_out(args: argparse.Namespace) -> Path:
-    from paddle_gnn.loading import input_files
-    from paddle_gnn.saving import RESULTS, check_destination
+    from paddle_gnn.io.loading import input_files
+    from paddle_gnn.models.saving import RESULTS, check_destination
 
     inputs = input_files(args.data, nodes=args.nodes, edges=args.edges, features=args.features)
     out = check_destination(args.out, inputs)
@@ -110,9 +110,9 @@ def _average(runs: list[dict[str, Any]]) -> dict[str, Any]:
 def _write_folder(
     out: Path, model: Any, graph: Any, result: dict[str, Any], argv: list[str]
 ) -> None:
-    from paddle_gnn.predictions import write_predictions
-    from paddle_gnn.saving import saving_run
-    from paddle_gnn.store.budget import return_freed_memory
+    from paddle_gnn._runtime.budget import return_freed_memory
+    from paddle_gnn.models.saving import saving_run
+    from paddle_gnn.report.predictions import write_predictions
 
     start = time.perf_counter()
     with saving_run(out, model.state()):

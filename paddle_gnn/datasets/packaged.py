@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn.graph import Graph
-from paddle_gnn.splits import PARTS
+from paddle_gnn.graph.splits import PARTS
 
 FOLDER = Path(__file__).with_name("data")
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.columns import Matrix
 
 
 class RawArrays(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.adjacency import build_adjacency
+from paddle_gnn._runtime.limits import MOST_NODES
+from paddle_gnn._runtime.memory import require_memory
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.datasets.raw import RawArrays, shuffled_edges
 from paddle_gnn.errors import InputError
-from paddle_gnn.limits import MOST_NODES
-from paddle_gnn.memory import require_memory
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn.graph.adjacency import build_adjacency
 
 # An edge's end is the node of popularity rank size * uniform ** SKEW in its community, which gives
 # degrees a power-law tail of exponent 2.7.

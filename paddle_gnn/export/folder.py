@@ -8,12 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from paddle_gnn import __version__
+from paddle_gnn._runtime.environment import writable_home
+from paddle_gnn._runtime.files import PathLike, atomic_path, read_manifest
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.backend import on_device, paddle
-from paddle_gnn.environment import writable_home
 from paddle_gnn.errors import InputError
 from paddle_gnn.export.program import Program
-from paddle_gnn.files import PathLike, atomic_path, read_manifest
 
 if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier

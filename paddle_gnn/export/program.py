@@ -8,7 +8,7 @@ from paddle_gnn.export.features import Columns, Encoding
 from paddle_gnn.export.networks import static_network
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
-from paddle_gnn.smoothing import _FLOOR, Smoothing
+from paddle_gnn.training.smoothing import _FLOOR, Smoothing
 
 FLOOR = float(_FLOOR)
 

@@ -10,14 +10,15 @@ from typing import ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn._runtime.mapped import gather, resident, windows
 from paddle_gnn.features.kind import Reader, Rows
 from paddle_gnn.features.layout import as_features
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.schema import missing_column
-from paddle_gnn.graph import Graph, Matrix, TextColumn
-from paddle_gnn.mapped import gather, resident, windows
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix, TextColumn
+from paddle_gnn.graph.spelling import fold
 from paddle_gnn.propagation.diffusion import Features
-from paddle_gnn.spelling import fold
 
 _MOST_CATEGORIES = 1000
 _MANY_VALUES = 2000

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn._runtime.mapped import windows
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import windows
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn.graph.adjacency import Adjacency
 
 _ROUNDING = 1e-5
 # Explaining a node reads only its surroundings, and should not measure every edge again.
@@ -82,6 +82,6 @@ def _log_moments(weights: np.ndarray) -> np.ndarray:
     def job(start: int, stop: int) -> list[float]:
         some = weights[start:stop]
         logs = np.log(some if some.all() else some[some > 0]).astype(np.float64)
-        return [len(logs), logs.sum(), logs @ logs]
+        return [len(logs), logs.sum(), float(logs @ logs)]
 
     return np.sum(run_blocks(job, even_bounds(len(weights), 0, 1 << 17)), axis=0)

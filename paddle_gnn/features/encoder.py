@@ -21,7 +21,8 @@ from paddle_gnn.features.tags import Tags
 from paddle_gnn.features.total import Total
 from paddle_gnn.features.unscaled import Unscaled
 from paddle_gnn.features.words import FEWEST_WORDS, Words
-from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 Part = TypeVar("Part")

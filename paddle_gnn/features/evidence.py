@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paddle_gnn._runtime.mapped import gather
 from paddle_gnn.features.layout import cells_of
 from paddle_gnn.features.numbers import column_sums, row_entries
-from paddle_gnn.graph import Graph, Matrix
-from paddle_gnn.mapped import gather
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix
 
 Read = Callable[[np.ndarray], Matrix]
 # Standard scores: chance seldom gives the first, and never the second.
@@ -137,7 +138,7 @@ def _features_tell(sample: Sample, read: Read) -> bool:
     variances, axes = np.linalg.eigh(covariance)
     kept = variances > 1e-8
     pillai = np.sum((axes.T @ found.deviations)[kept] ** 2 / variances[kept, None])
-    together = standard_score(pillai, found.freedom * max(kept.sum(), 1))
+    together = standard_score(pillai, found.freedom * max(int(kept.sum()), 1))
     return bool(together > LIKELY or found.scores.max() > LIKELY + 1)
 
 

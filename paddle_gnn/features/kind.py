@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from paddle_gnn.features.layout import take_columns
-from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 # A slice with a start and a stop, or the numbers of some nodes.

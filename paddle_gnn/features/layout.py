@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.graph import Matrix
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import SparseMap, row_sums
-from paddle_gnn.threads import even_bounds, run_blocks
 
 _SPARSE_BELOW = 0.12
 _CACHED_CELLS = 150_000

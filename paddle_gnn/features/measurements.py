@@ -6,15 +6,15 @@ from typing import ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn import buffers
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.features.kind import NumericKind
 from paddle_gnn.features.layout import as_features, cached_bounds
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.statistics import Scales, fit_scales
-from paddle_gnn.graph import Matrix
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.dense import DenseMap, ScaledColumns
 from paddle_gnn.propagation.diffusion import Features
-from paddle_gnn.threads import run_blocks
 
 # Float32 has seven digits. Past these multiples of its spread, a column's centre takes too many.
 _FOLDED_CENTRE, _FLOAT32_CENTRE = 10, 100

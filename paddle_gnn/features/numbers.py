@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn._runtime.mapped import gather, release, resident
+from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.layout import (
@@ -19,10 +21,9 @@ from paddle_gnn.features.layout import (
     to_dense,
     with_cells,
 )
-from paddle_gnn.graph import Graph, Matrix
-from paddle_gnn.mapped import gather, release, resident
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.blocks import row_bounds
-from paddle_gnn.threads import run_blocks
 
 Result = TypeVar("Result")
 _PANEL_BYTES = 1 << 28

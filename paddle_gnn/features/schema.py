@@ -7,7 +7,8 @@ import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.layout import take_columns
-from paddle_gnn.graph import Graph, Matrix
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import Matrix
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.features.layout import cached_bounds
 from paddle_gnn.features.numbers import Numbers
-from paddle_gnn.threads import run_blocks
 
 _QUANTILES = 1024
 # Not round, since small whole numbers would fall on them, and to either side in another unit.

@@ -11,12 +11,13 @@ from typing import ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn._runtime.mapped import release
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.kind import Reader, Rows
 from paddle_gnn.features.layout import as_features
-from paddle_gnn.graph import Graph, Matrix
-from paddle_gnn.mapped import release
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.blocks import row_bounds
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import row_sums

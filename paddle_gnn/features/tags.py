@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from paddle_gnn.features.categories import Categories, cells_in, count_cells, recurring
-from paddle_gnn.graph import TextColumn
-from paddle_gnn.tags import find_separator, split_tags
+from paddle_gnn.graph.columns import TextColumn
+from paddle_gnn.graph.tags import find_separator, split_tags
 
 _MOST_TAGS = 20_000
 

@@ -9,7 +9,7 @@ from paddle_gnn.features.evidence import Sample, tells_much
 from paddle_gnn.features.kind import NumericKind
 from paddle_gnn.features.layout import as_features, cells_of, take_columns
 from paddle_gnn.features.numbers import Numbers
-from paddle_gnn.graph import Matrix
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import row_sums
 

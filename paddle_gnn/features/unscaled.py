@@ -8,7 +8,7 @@ import numpy as np
 from paddle_gnn.features.kind import NumericKind
 from paddle_gnn.features.layout import as_features, cells_of, filled, per_cell, with_cells
 from paddle_gnn.features.numbers import Numbers
-from paddle_gnn.graph import Matrix
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn.backend import Tensor
-from paddle_gnn.footprint import diffusion_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.nn.ops import affine, drop_inputs
 from paddle_gnn.propagation.diffusion import Diffusion, Features, pagerank_coefficients, reusable
-from paddle_gnn.training import Recipe
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import diffusion_memory
+from paddle_gnn.training.loop import Recipe
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

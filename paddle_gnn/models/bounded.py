@@ -9,15 +9,15 @@ import numpy as np
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.structure import Structure
-from paddle_gnn.footprint import load_compiler, network_memory, results_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.context import Context
 from paddle_gnn.models.hops import HopModel
 from paddle_gnn.models.neural import Job
-from paddle_gnn.models.standardizing import Standardizer
 from paddle_gnn.propagation.blocks import working_memory
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
-from paddle_gnn.training import Batch, Batches
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import load_compiler, network_memory, results_memory
+from paddle_gnn.training.loop import Batch, Batches
+from paddle_gnn.training.standardizing import Standardizer
 
 MOST_BATCH_ROWS = 1 << 16
 # A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
@@ -64,7 +64,7 @@ class BoundedModel(HopModel):
     def _in_blocks(self, graph: Graph) -> bool:
         if graph.store is None or self.smooth or not (graph.num_features or graph.text_columns):
             return False
-        from paddle_gnn.store.handle import works_in_blocks
+        from paddle_gnn.training.footprint import works_in_blocks
 
         inputs = len(self.mixes()) * graph.num_features
         sizes = [inputs, *[self.hidden] * (self.layers - 1), len(self.classes)]
@@ -91,7 +91,7 @@ class BoundedModel(HopModel):
 
     def _require_room_to_predict(self, graph: Graph) -> None:
         """Training takes long, and must not end in a refusal that could have come first."""
-        from paddle_gnn.store.budget import bytes_in
+        from paddle_gnn._runtime.budget import bytes_in
         from paddle_gnn.store.diffusing import require_room
 
         propagated = self.layer_sizes(0)[1] if self.depth else 0
@@ -99,8 +99,8 @@ class BoundedModel(HopModel):
         job = f"Predicting {graph.num_nodes:,} nodes"
         load_compiler(graph)
         one_column = working_memory() + 4 * graph.num_nodes
-        graph.store.require_memory(max(one_column, results_memory(graph, len(self.classes))), job)
-        require_room(graph.store, needed - bytes_in(graph.store.cache()), job)
+        graph.on_disk.require_memory(max(one_column, results_memory(graph, len(self.classes))), job)
+        require_room(graph.on_disk, needed - bytes_in(graph.on_disk.cache()), job)
 
     def _check_memory(self, graph: Graph) -> None:
         if self.encoder.parts_of(Structure) or not self._in_blocks(graph):
@@ -122,7 +122,10 @@ class BoundedModel(HopModel):
         context = job.context
         if not isinstance(context, DiskContext):
             return super().batches(job, watched)
-        store, sizes = context.graph.store, self.layer_sizes(len(self.mixes()) * self.encoder.width)
+        store, sizes = (
+            context.graph.on_disk,
+            self.layer_sizes(len(self.mixes()) * self.encoder.width),
+        )
         parts = {part: getattr(job.split, part) for part in {"train", *watched}}
         count = sum(map(len, parts.values()))
         row_bytes = 4 * (sizes[0] + 4 * sum(sizes[1:])) + 48

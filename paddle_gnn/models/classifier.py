@@ -10,23 +10,25 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from paddle_gnn import display, metrics, saving
-from paddle_gnn.calibration import fit_calibration
+from paddle_gnn._runtime.files import PathLike
+from paddle_gnn._runtime.markup import facts, listed
+from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError, notify, require_choice
 from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.files import PathLike
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import decide, probabilities
-from paddle_gnn.models import held_out
-from paddle_gnn.models.classes import aligned_labels, with_learnable_classes
-from paddle_gnn.models.provenance import Provenance
+from paddle_gnn.graph.splits import PARTS, Split
+from paddle_gnn.models import display, saving
+from paddle_gnn.models.provenance import held_out
+from paddle_gnn.models.provenance.record import Provenance
 from paddle_gnn.models.settings import check_settings, check_settings_suit, effective
-from paddle_gnn.splits import PARTS, Split
-from paddle_gnn.threads import serial_blas
-from paddle_gnn.training import DIVERGED
+from paddle_gnn.training import metrics
+from paddle_gnn.training.calibration import fit_calibration
+from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
+from paddle_gnn.training.loop import DIVERGED
+from paddle_gnn.training.losses import decide, probabilities
 
 if TYPE_CHECKING:
-    from paddle_gnn.explain import Explanation
+    from paddle_gnn.explain.explaining import Explanation
 
 Self = TypeVar("Self", bound="Classifier")
 
@@ -117,7 +119,11 @@ class Classifier(ABC):
         return f"{type(self).__name__}({', '.join(f'{k}={getattr(self, k)!r}' for k in changed)})"
 
     def _repr_html_(self) -> str:
-        return display.model_html(self)
+        if not len(self.classes):
+            return facts({"state": "not trained yet"}, ("model", repr(self)))
+        rows = {"classes": listed(self.classes), **self.describe()}
+        rows["seconds"] = display.seconds(self.seconds)
+        return facts(rows, ("model", rows.pop("model")))
 
     def fit(
         self: Self, graph: Graph, *, history: bool | str = False, progress: bool | None = None
@@ -223,7 +229,7 @@ class Classifier(ABC):
 
     def explain(self, graph: Graph, node: Any, label: Any = None) -> "Explanation":
         """Which neighbours and features gave the node with this id its label, or ``label``."""
-        from paddle_gnn.explain import explain
+        from paddle_gnn.explain.explaining import explain
 
         with self._in_use(graph):
             return explain(self, graph, node, label)

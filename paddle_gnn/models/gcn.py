@@ -7,18 +7,18 @@ import numpy as np
 
 from paddle_gnn.backend import on_device, paddle
 from paddle_gnn.errors import InputError
-from paddle_gnn.footprint import fits, layerwise_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.nn.convolution import Constant, ConvolutionStack, Neighbourhood
 from paddle_gnn.nn.engines import ENGINES
 from paddle_gnn.nn.layers import Network
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features, reusable
-from paddle_gnn.propagation.reach import Block, reach
 from paddle_gnn.propagation.sampling import sampled_reach
-from paddle_gnn.training import Batch, Batches, Recipe
+from paddle_gnn.propagation.subgraphs import Block, reach
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import fits, layerwise_memory
+from paddle_gnn.training.loop import Batch, Batches, Recipe
 
 _BATCH_SIZE = 1024
 _SAMPLED_STEPS = 1000

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_gnn.backend import as_array
-from paddle_gnn.footprint import network_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.context import Context
 from paddle_gnn.models.neural import Job, NeuralModel
-from paddle_gnn.models.standardizing import Standardizer, node_keys
 from paddle_gnn.nn.layers import Network, Perceptron
 from paddle_gnn.propagation.dense import LinearMap
-from paddle_gnn.training import Batch, Batches, Recipe
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import network_memory
+from paddle_gnn.training.loop import Batch, Batches, Recipe
+from paddle_gnn.training.standardizing import Standardizer, node_keys
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

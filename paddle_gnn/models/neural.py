@@ -10,19 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import smoothing
+from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn.backend import as_array, on_device, paddle
 from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.footprint import encoded_memory, network_memory, require_whole, smoothing_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import Targets, balanced_weights, prior_logits
-from paddle_gnn.memory import require_memory
+from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.classifier import Classifier
-from paddle_gnn.models.context import Context
 from paddle_gnn.nn.layers import Network
 from paddle_gnn.propagation.dense import DenseMap
-from paddle_gnn.splits import Split
-from paddle_gnn.training import Batch, Batches, Recipe, train
+from paddle_gnn.training import smoothing
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import (
+    encoded_memory,
+    network_memory,
+    require_whole,
+    smoothing_memory,
+)
+from paddle_gnn.training.loop import Batch, Batches, Recipe, train
+from paddle_gnn.training.losses import Targets, balanced_weights, prior_logits
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from paddle_gnn._runtime.limits import MOST_HOPS, MOST_LAYERS, MOST_NODES
 from paddle_gnn.errors import InputError, require_choice
-from paddle_gnn.limits import MOST_HOPS, MOST_LAYERS, MOST_NODES
 
 if TYPE_CHECKING:
     from paddle_gnn.graph import Graph

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import buffers
+from paddle_gnn._runtime import buffers
 from paddle_gnn.backend import Tensor, as_array, as_tensor, paddle
 from paddle_gnn.nn.engines import FastHop
 from paddle_gnn.nn.layers import Network, linear
 from paddle_gnn.nn.ops import Activation, affine, drop_inputs
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
-from paddle_gnn.propagation.reach import Block
 from paddle_gnn.propagation.sparse import SparseMap
+from paddle_gnn.propagation.subgraphs import Block
 
 _ROWS_AT_ONCE = 1 << 15
 

@@ -8,8 +8,8 @@ from paddle_gnn.backend import Tensor, as_tensor, import_pgl, paddle, tensor_gra
 from paddle_gnn.nn.ops import Activation, affine
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
-from paddle_gnn.propagation.reach import Block
 from paddle_gnn.propagation.sparse import SparseMap
+from paddle_gnn.propagation.subgraphs import Block
 
 
 class FastHop:

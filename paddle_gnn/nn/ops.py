@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import buffers
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.backend import Tensor, as_array, as_tensor, on_gpu, paddle
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.threads import even_bounds, load_kernels, run_blocks
 
 _ROWS_AS_ONE = 64
 
@@ -26,7 +26,7 @@ class Activation:
     seed: int = 0
 
     def apply(self, x: np.ndarray, bias: np.ndarray, floor: float = 0.0) -> None:
-        activate = load_kernels("nn.kernels").activate
+        from paddle_gnn.nn.kernels import activate
 
         def job(start: int, stop: int) -> None:
             counter = (self.seed + start * x.shape[1]) % 2**32
@@ -36,7 +36,8 @@ class Activation:
 
     def gradients(self, gradient: np.ndarray, output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With respect to the input and to the bias."""
-        activation_gradient = load_kernels("nn.kernels").activation_gradient
+        from paddle_gnn.nn.kernels import activation_gradient
+
         out = buffers.empty(*output.shape)
 
         def job(start: int, stop: int) -> np.ndarray:

@@ -13,13 +13,13 @@ from typing import Protocol
 
 import numpy as np
 
-from paddle_gnn import buffers
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.files import atomic_path
+from paddle_gnn._runtime.mapped import gather, open_array, release, windows
+from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import atomic_path
-from paddle_gnn.mapped import gather, open_array, release, windows
+from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
-from paddle_gnn.threads import thread_count
 
 BLOCK_BYTES = 1 << 24
 NODES_FILE = "nodes.npy"

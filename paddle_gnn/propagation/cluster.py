@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import __version__, buffers
-from paddle_gnn.environment import default_variable
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.environment import default_variable
+from paddle_gnn._runtime.threads import serial_blas
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.errors import InputError, import_optional
 from paddle_gnn.propagation.blocks import Hop, Tick, padded
-from paddle_gnn.threads import serial_blas
 
 # How long a cluster may be silent, or without workers: Dask may be restarting them.
 _WAIT_SECONDS = 30

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from paddle_gnn import buffers
-from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_blocks
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
 
 _SMALL_PRODUCT = 1_000_000
 _WORTH_SKIPPING = 500_000_000
@@ -70,9 +70,10 @@ class DenseMap:
             out[:] = self.multiply_transposed(shares).T
             return
         out[:] = 0
-        combine = load_kernels("propagation.kernels").combine_dense_rows
+        from paddle_gnn.propagation.kernels import combine_dense_rows
+
         matrix = np.ascontiguousarray(self.matrix)
-        run_blocks(partial(combine, matrix, shares, out), one_block_each(len(out)))
+        run_blocks(partial(combine_dense_rows, matrix, shares, out), one_block_each(len(out)))
 
     def take_rows(self, rows: np.ndarray | None) -> "DenseMap":
         if rows is None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from paddle_gnn import buffers
+from paddle_gnn._runtime import buffers
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
-from paddle_gnn.propagation.reach import reach
 from paddle_gnn.propagation.sparse import SparseMap
+from paddle_gnn.propagation.subgraphs import reach
 
 Features = DenseMap | SparseMap
 _LANES = 16

@@ -1,11 +1,14 @@
-"""The Numba CSR product. `SparseMap` checks its arguments and spreads it over threads."""
+"""The Numba CSR product. `SparseMap` checks its arguments and spreads it over threads.
+
+Kernels are imported where they are called, since importing Numba takes longer than a small job.
+"""
 
 from typing import Any
 
 import numpy as np
 from numba import njit, types
 
-from paddle_gnn.propagation.simd import add_scaled, prefetch, store_scaled, zeros
+from paddle_gnn._runtime.simd import add_scaled, prefetch, store_scaled, zeros
 
 _EDGES_AHEAD = 24
 _BAND = 128

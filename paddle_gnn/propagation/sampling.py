@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from paddle_gnn.propagation.reach import Block, compact_block
 from paddle_gnn.propagation.sparse import SparseMap
+from paddle_gnn.propagation.subgraphs import Block, compact_block
 
 
 def sample_rows(

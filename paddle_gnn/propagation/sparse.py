@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn import buffers
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
+from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.dense import LinearMap
-from paddle_gnn.threads import even_bounds, load_kernels, one_block_each, run_blocks
 
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
@@ -65,7 +65,8 @@ class SparseMap:
             x = np.ascontiguousarray(x, np.float32)
         if out is None and self._suits_scipy(x):
             return self.to_scipy() @ x
-        multiply_rows = load_kernels("propagation.kernels").multiply_rows
+        from paddle_gnn.propagation.kernels import multiply_rows
+
         result = buffers.empty(*shape) if out is None else out
         arguments = (*self._kernel_arguments, x, result)
         blocks = len(even_bounds(shape[0], self._size * (x.shape[1] + 32)))
@@ -101,14 +102,9 @@ class SparseMap:
         if self.row_scale is not None:
             shares *= self.row_scale[:, None]
         out[:] = 0
-        job = partial(
-            load_kernels("propagation.kernels").combine_rows,
-            self.indptr,
-            self.indices,
-            self.values,
-            shares,
-            out,
-        )
+        from paddle_gnn.propagation.kernels import combine_rows
+
+        job = partial(combine_rows, self.indptr, self.indices, self.values, shares, out)
         run_blocks(job, one_block_each(len(out)))
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
 
 

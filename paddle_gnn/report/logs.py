@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from paddle_gnn.environment import writable_home
+from paddle_gnn._runtime.environment import writable_home
+from paddle_gnn._runtime.files import PathLike, check_writable
 from paddle_gnn.errors import import_optional
-from paddle_gnn.files import PathLike, check_writable
 
 History = dict[str, list[float]]
 

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from paddle_gnn import __version__, display
-from paddle_gnn.display import Markup, counted, percent, text
-from paddle_gnn.files import PathLike, atomic_path
+from paddle_gnn._runtime.files import PathLike, atomic_path
+from paddle_gnn._runtime.markup import Markup, counted, facts, percent, table, text
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.splits import is_labelled
+from paddle_gnn.models import display
 from paddle_gnn.report import plots
 from paddle_gnn.report.results import describe_run, is_large, sample
-from paddle_gnn.splits import is_labelled
 from paddle_gnn.summary import degree_summary, homophily
 
 if TYPE_CHECKING:
@@ -104,14 +105,14 @@ def _headline(result: dict[str, Any]) -> str:
 
 
 def _data(graph: Graph) -> str:
-    rows = display.graph_facts(graph)
+    rows = graph.facts()
     if not is_large(graph):
         degrees = "mean {mean_degree:.1f}, largest {max_degree:,}; {isolated_nodes:,} isolated"
         rows["degree"] = degrees.format(**degree_summary(graph))
         if alike := homophily(graph):
             words = "share a label on {share:.1%} of edges ({by_chance:.1%} by chance)"
             rows["neighbours"] = words.format(**alike)
-    return display.facts(rows | {"notes": "; ".join(graph.notes)})
+    return facts(rows | {"notes": "; ".join(graph.notes)})
 
 
 def _model(model: "Classifier", result: dict[str, Any]) -> str:
@@ -122,7 +123,7 @@ def _model(model: "Classifier", result: dict[str, Any]) -> str:
         "seconds": display.seconds(result.get("phases", model.seconds)),
         "notes": "; ".join(model.notes),
     }
-    return display.facts(rows)
+    return facts(rows)
 
 
 def _curves(model: "Classifier", graph: Graph) -> str:
@@ -172,4 +173,4 @@ def _least_certain(model: "Classifier", graph: Graph) -> str:
     columns = ("id", "likeliest", "probability", "next", "probability", "known label")
     among = f" Among a sample of {len(nodes):,}." * (len(nodes) < graph.num_nodes)
     caption = f"The nodes whose likeliest class has the lowest probability.{among}"
-    return _section("Least certain nodes", display.table(columns, rows, (0, 1, 3, 5)), caption)
+    return _section("Least certain nodes", table(columns, rows, (0, 1, 3, 5)), caption)

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from paddle_gnn.display import counted, largest_classes
+from paddle_gnn._runtime.mapped import gather
+from paddle_gnn._runtime.markup import counted
+from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import decide
-from paddle_gnn.mapped import gather
+from paddle_gnn.graph.splits import PARTS
+from paddle_gnn.models.display import largest_classes
 from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
 from paddle_gnn.report.flattening import flatten
 from paddle_gnn.report.results import best_part, is_large, sample
-from paddle_gnn.splits import PARTS
-from paddle_gnn.threads import serial_blas
+from paddle_gnn.training.losses import decide
 
 if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier

@@ -6,7 +6,7 @@ import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.splits import PARTS
+from paddle_gnn.graph.splits import PARTS
 
 if TYPE_CHECKING:
     from paddle_gnn.models.classifier import Classifier

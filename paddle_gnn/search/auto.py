@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.calibration import fit_calibration
+from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.catalog import model_class
-from paddle_gnn.footprint import require_whole, search_memory, smoothing_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import as_logits, probabilities
+from paddle_gnn.models import display
 from paddle_gnn.models.classifier import Classifier
 from paddle_gnn.models.sgc import SGC
-from paddle_gnn.progress import progress_bar
 from paddle_gnn.search.combining import Combination, combine, teach
 from paddle_gnn.search.families import first_families, taught_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
 from paddle_gnn.search.leaderboard import leaderboard
 from paddle_gnn.search.trials import Workbench
 from paddle_gnn.search.tuning import Allowance, Tuner
-from paddle_gnn.smoothing import Smoothing
+from paddle_gnn.training.calibration import fit_calibration
+from paddle_gnn.training.footprint import require_whole, search_memory, smoothing_memory
+from paddle_gnn.training.losses import as_logits, probabilities
+from paddle_gnn.training.smoothing import Smoothing
 
 _TEACHING_STARTS = 0.5
 _REFITTED = "refit: the validation nodes were trained on, so they are not scored"
@@ -168,6 +169,9 @@ class Auto(Classifier):
             "model": f"Auto, {model}{', then Correct and Smooth' if self.smoothing else ''}",
             "search": self.search,
         }
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + display.leaderboard(self.leaderboard[: display.LISTED_ROWS])
 
     def _state(self) -> dict[str, Any]:
         return {

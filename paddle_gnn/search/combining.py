@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.losses import as_logits, probabilities
+from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.neural import NeuralModel
 from paddle_gnn.search.ensemble import brier, calibrated, choose_shares
 from paddle_gnn.search.folds import Fold, with_pseudo_labels
 from paddle_gnn.search.trials import Trial
 from paddle_gnn.search.tuning import Tuner
-from paddle_gnn.smoothing import Smoothing
-from paddle_gnn.splits import Split
+from paddle_gnn.training.losses import as_logits, probabilities
+from paddle_gnn.training.smoothing import Smoothing
 
 _TAUGHT_SHARE = 0.8
 _SMOOTHINGS = (Smoothing(0, 0.6), Smoothing(1, 0.6), Smoothing(0.5, 0.3), Smoothing(0.5, 0.85))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paddle_gnn.calibration import fit_temperature
-from paddle_gnn.losses import balanced_weights, probabilities
+from paddle_gnn.training.calibration import fit_temperature
+from paddle_gnn.training.losses import balanced_weights, probabilities
 
 _PICKS = 12
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from paddle_gnn.graph import Graph
-from paddle_gnn.splits import strata
+from paddle_gnn.graph.splits import strata
 
 _ENOUGH_HELD_OUT = 400
 _MOST_HELD_OUT = 10_000

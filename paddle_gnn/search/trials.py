@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.footprint import require_whole, room_beside, smoothing_memory
 from paddle_gnn.graph import Graph
-from paddle_gnn.losses import decide
-from paddle_gnn.metrics import accuracy
-from paddle_gnn.models.context import Context
+from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.neural import Job, NeuralModel
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.search.ensemble import brier, calibrated
 from paddle_gnn.search.families import Family
 from paddle_gnn.search.folds import Fold
-from paddle_gnn.splits import Split
-from paddle_gnn.threads import load_kernels
+from paddle_gnn.training.context import Context
+from paddle_gnn.training.footprint import load_kernels, require_whole, room_beside, smoothing_memory
+from paddle_gnn.training.losses import decide
+from paddle_gnn.training.metrics import accuracy
 
 _HOPELESS = 1.2
 
@@ -68,8 +67,7 @@ class Workbench:
     """Trains models on one graph, which they see with its training and validation labels only."""
 
     def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
-        for kernels in ("propagation.kernels", "nn.kernels"):
-            load_kernels(kernels)  # compiling them must not use up one candidate's seconds
+        load_kernels()  # compiling them must not use up one candidate's seconds
         nobody, store = graph.split.test[:0], graph.store and graph.store.budget_only()
         self.graph = replace(
             graph, labels=folds[0].labels, split=replace(graph.split, test=nobody), store=store

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paddle_gnn.mapped import release
-from paddle_gnn.threads import run_blocks
+from paddle_gnn._runtime.mapped import release
+from paddle_gnn._runtime.threads import run_blocks
 
 _BLOCK_BYTES = 1 << 23
 

@@ -10,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import __version__, buffers
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
+from paddle_gnn._runtime.files import atomic_path
+from paddle_gnn._runtime.mapped import spill
+from paddle_gnn._runtime.memory import format_size
+from paddle_gnn._runtime.progress import progress_bar
+from paddle_gnn._runtime.threads import serial_blas
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.errors import InputError, notify
 from paddle_gnn.features.encoder import Encoder
-from paddle_gnn.files import atomic_path
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import spill
-from paddle_gnn.memory import format_size
-from paddle_gnn.progress import progress_bar
+from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.propagation import blocks
 from paddle_gnn.propagation.blocks import Hop, Term
 from paddle_gnn.propagation.cluster import open_runner
-from paddle_gnn.store.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
 from paddle_gnn.store.cache import claim, keeping_blocks
-from paddle_gnn.store.handle import Store
 from paddle_gnn.store.source import StoredFeatures
-from paddle_gnn.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Diffuser:
         return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
 
     def spill(self, pieces: Iterator[np.ndarray]) -> np.ndarray:
-        cache = self.source.graph.store.cache()
+        cache = self.source.graph.on_disk.cache()
         with explaining_full_disk(cache):
             return spill(pieces, cache)
 
@@ -61,7 +62,7 @@ class Diffuser:
 
         ``disk_after`` is the room that the caller will need for what it makes of them.
         """
-        graph, store = self.source.graph, self.source.graph.store
+        graph, store = self.source.graph, self.source.graph.on_disk
         while len(terms) > 1 and terms[-1] is None:
             terms = terms[:-1]
         store.require_memory(blocks.working_memory(), f"Reading {graph.name} in blocks")
@@ -86,7 +87,7 @@ class Diffuser:
 
     def _propagate(self, whole: Hop, disk_after: int) -> list[Hop]:
         """Run every hop that is not finished, and return each panel's last."""
-        store, nodes, hops = self.source.graph.store, whole.bounds[-1], len(whole.terms) - 1
+        store, nodes, hops = self.source.graph.on_disk, whole.bounds[-1], len(whole.terms) - 1
         store.release()
         with open_runner(store.scheduler, whole.folder, store.memory, spare_memory) as runner:
             most = (runner.spare - blocks.working_memory()) // (4 * nodes)
@@ -124,7 +125,7 @@ class Diffuser:
         return panels
 
     def _require_disk(self, folder: Path, needed: int) -> None:
-        require_room(self.source.graph.store, needed - bytes_in(folder), "Propagating in blocks")
+        require_room(self.source.graph.on_disk, needed - bytes_in(folder), "Propagating in blocks")
 
     def _numbers(self, hop: Hop) -> Iterator[int]:
         with progress_bar(len(hop.bounds) - 1, "collecting", "block", self.progress) as bar:

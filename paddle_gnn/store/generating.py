@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from paddle_gnn import __version__
-from paddle_gnn.builder import RawGraph
-from paddle_gnn.columns import DenseRows
+from paddle_gnn._runtime.files import PathLike
+from paddle_gnn._runtime.mapped import WINDOW_BYTES, appending
+from paddle_gnn._runtime.progress import progress_bar
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.edges import EdgeStream
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike
 from paddle_gnn.graph import Graph
-from paddle_gnn.labels import Labels
-from paddle_gnn.mapped import WINDOW_BYTES, appending
-from paddle_gnn.progress import progress_bar
-from paddle_gnn.splits import PARTS, Split
+from paddle_gnn.graph.builder import RawGraph
+from paddle_gnn.graph.columns import DenseRows
+from paddle_gnn.graph.edges import EdgeStream
+from paddle_gnn.graph.labels import Labels
+from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.store.workspace import building
 from paddle_gnn.store.writing import OnDisk
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn.adjacency import Adjacency
+from paddle_gnn._runtime.files import PathLike, read_sealed
+from paddle_gnn._runtime.mapped import Paged, open_array
+from paddle_gnn._runtime.memory import parse_size
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike, read_sealed
-from paddle_gnn.graph import Graph, Matrix, TextColumn
-from paddle_gnn.mapped import Paged, open_array
-from paddle_gnn.memory import parse_size
-from paddle_gnn.splits import PARTS, Split
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.columns import Matrix, TextColumn
+from paddle_gnn.graph.splits import PARTS, Split
+from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.store.checksums import survey
-from paddle_gnn.store.handle import Store
 from paddle_gnn.store.text import TextArray
 
 KIND = "paddle_gnn store"
@@ -120,7 +121,7 @@ def _features(arrays: dict[str, np.ndarray], shape: tuple[int, int]) -> Matrix:
 
 def _check(graph: Graph, checksums: dict[str, str]) -> None:
     """Every array is as it was written, and no index in it points outside another."""
-    arrays, nodes = graph.store.arrays, graph.num_nodes
+    arrays, nodes = graph.on_disk.arrays, graph.num_nodes
     if not len(graph.labels) == graph.features.shape[0] == nodes:
         raise ValueError("its arrays differ in length")
     # Offsets, with the array that they cut up; and positions, with how many there may be.
@@ -133,7 +134,7 @@ def _check(graph: Graph, checksums: dict[str, str]) -> None:
     for name, array in arrays.items():
         if name in UNCHECKED:
             continue
-        found, file = survey(array, name in codes, name in offsets), graph.store.folder / name
+        found, file = survey(array, name in codes, name in offsets), graph.on_disk.folder / name
         if name in offsets:
             fits = found.ascending and (array[0], array[-1]) == (0, len(arrays[offsets[name]]))
         elif name == "weights":

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.adjacency import edge_keys, rows_from_keys
-from paddle_gnn.edges import EdgeChunk, EdgeStream
-from paddle_gnn.mapped import appending, open_array, release
-from paddle_gnn.progress import progress_bar
-from paddle_gnn.threads import even_bounds, run_blocks
+from paddle_gnn._runtime.mapped import appending, open_array, release
+from paddle_gnn._runtime.progress import progress_bar
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
+from paddle_gnn.graph.adjacency import edge_keys, rows_from_keys
+from paddle_gnn.graph.edges import EdgeChunk, EdgeStream
 
 MOST_KEYS = 1 << 24
 BYTES_PER_KEY = 64

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.adjacency import Adjacency
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.blocks import Term
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Features
@@ -54,7 +54,7 @@ class StoredFeatures:
             np.multiply(features.to_scipy()[:, columns].toarray(), np.float32(term or 0), out)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        store = self.graph.store
+        store = self.graph.on_disk
         return _Remote, (store.folder, store.fingerprint, self.encoder, self.weight_unit)
 
 
@@ -76,7 +76,7 @@ class _Remote:
         if self._opened is None:
             folder, fingerprint, encoder = self._recipe
             graph = open_store(folder, check=False)
-            if graph.store.fingerprint != fingerprint:
+            if graph.on_disk.fingerprint != fingerprint:
                 raise InputError(f"A worker finds another store at {folder}, or it has changed.")
             self._opened = StoredFeatures(graph, encoder, encoder.reader(graph), self.weight_unit)
         return getattr(self._opened, name)

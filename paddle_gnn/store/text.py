@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.builder import TextSink
-from paddle_gnn.mapped import appending, gather, release, save_array
+from paddle_gnn._runtime.mapped import appending, gather, release, save_array
+from paddle_gnn.graph.builder import TextSink
 
 _AT_ONCE = 1 << 16
 _HELD_BYTES = 1 << 20

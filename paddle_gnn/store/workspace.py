@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from paddle_gnn._runtime.budget import bytes_in, explaining_full_disk, require_disk
+from paddle_gnn._runtime.files import PathLike, atomic_path, read_manifest
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import PathLike, atomic_path, read_manifest
-from paddle_gnn.store.budget import bytes_in, explaining_full_disk, require_disk
 from paddle_gnn.store.locks import empty_folder, remove_locked, try_lock
 from paddle_gnn.store.opening import KIND, MANIFEST, VERSION
 

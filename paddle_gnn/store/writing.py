@@ -11,19 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn import __version__
-from paddle_gnn.adjacency import Adjacency
-from paddle_gnn.builder import Backend, RawGraph, TextSink
-from paddle_gnn.columns import DenseRows, Matrix, checked_features
-from paddle_gnn.edges import EdgeStream
+from paddle_gnn._runtime.budget import bytes_in, require_spare, spare_memory
+from paddle_gnn._runtime.files import sealed
+from paddle_gnn._runtime.mapped import (
+    WINDOW_BYTES,
+    appending,
+    open_array,
+    release,
+    save_array,
+    windows,
+)
+from paddle_gnn._runtime.progress import progress_bar
+from paddle_gnn._runtime.version import __version__
 from paddle_gnn.errors import InputError
-from paddle_gnn.files import sealed
 from paddle_gnn.graph import Graph
-from paddle_gnn.mapped import WINDOW_BYTES, appending, open_array, release, save_array, windows
-from paddle_gnn.progress import progress_bar
-from paddle_gnn.splits import PARTS
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.builder import Backend, RawGraph, TextSink
+from paddle_gnn.graph.columns import DenseRows, Matrix, checked_features
+from paddle_gnn.graph.edges import EdgeStream
+from paddle_gnn.graph.splits import PARTS
 from paddle_gnn.store import sorting
-from paddle_gnn.store.budget import bytes_in, require_spare, spare_memory
 from paddle_gnn.store.checksums import survey
 from paddle_gnn.store.opening import KIND, MANIFEST, UNCHECKED, VERSION, describe
 from paddle_gnn.store.text import TextSpool, save_text

@@ -1,0 +1,1 @@
+"""Which neighbours and which features led to a prediction."""

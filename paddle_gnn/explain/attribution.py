@@ -1,0 +1,124 @@
+"""Gradient times input for one logit of one network, summed by node and by feature.
+
+A network reads its features only as X W, and its backward pass hands back G, the gradient of
+that product. The sums are then those of (X W) ⊙ G along rows and of W ⊙ (Xᵀ G), so the gradient
+of X itself, which is dense, is never made.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn._runtime.memory import require_memory
+from paddle_gnn.backend import as_array, on_device, paddle
+from paddle_gnn.graph import Graph
+from paddle_gnn.models.hops import HopModel
+from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.propagation.diffusion import Features, Propagated
+from paddle_gnn.propagation.surroundings import surroundings
+
+_CELLS_AT_ONCE = 1 << 22
+_BYTES_PER_EDGE = 48
+_BYTES_PER_LISTED_NODE = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """``by_node``, for the sorted ``nodes``, and ``by_feature`` split the same total."""
+
+    nodes: np.ndarray
+    distances: np.ndarray
+    by_node: np.ndarray
+    by_feature: np.ndarray
+
+
+class LocalPass:
+    """A network's forward pass for one node, on the part of the graph that reaches it."""
+
+    def __init__(self, model: NeuralModel, graph: Graph, node: int) -> None:
+        self._model, self._graph = model, graph
+        context = model.context(graph)
+        self._around = around = surroundings(
+            graph.adjacency,
+            node,
+            model.depth,
+            model.normalize_adjacency,
+            context.weight_unit,
+            lambda edges: self._require(_BYTES_PER_EDGE * edges),
+        )
+        widths = sum(model.layer_sizes(0))
+        self._require(len(around.nodes) * (24 * widths + _BYTES_PER_LISTED_NODE))
+        self._totals = np.zeros(len(around.nodes)), np.zeros(model.encoder.width)
+        stored = graph.features.size / graph.num_nodes + len(graph.text_columns)
+        step = 1 + int(_CELLS_AT_ONCE / (stored + 1))
+        probe: Any = _Probe(
+            lambda positions: context.read(around.nodes[positions]),
+            np.arange(len(around.nodes)),
+            step,
+            *self._totals,
+        )
+        with on_device(model.device), paddle.enable_grad():
+            if isinstance(model, HopModel):  # its `prepare` may multiply the features out
+                inputs = Propagated(around.matrix, probe, model.mixes(), around.centre)
+            else:
+                context.features, context.matrix = probe, around.matrix
+                inputs = model.prepare(context, around.centre)
+            self._output = model.network(inputs)
+        self.logits = np.array(as_array(self._output))[0]
+
+    def attribute(self, column: int) -> Attribution:
+        """Split the logit of one class. It uses up the pass."""
+        with on_device(self._model.device), paddle.enable_grad():
+            self._output[0, column].backward()
+        self._model.network.clear_gradients(False)
+        return Attribution(self._around.nodes, self._around.distances, *self._totals)
+
+    def _require(self, needed: int) -> None:
+        job = f"Explaining a node within {self._model.depth} hops"
+        remedy = "A model with fewer hops reaches less of the graph."
+        if self._graph.store is None:
+            require_memory(needed, job, remedy)
+        else:
+            self._graph.store.require_memory(needed, job, remedy)
+
+
+@dataclass(eq=False)
+class _Probe:
+    """Stands in for some ``rows`` of the features in one product, and adds to the totals."""
+
+    read: Callable[[np.ndarray], Features]
+    rows: np.ndarray
+    step: int
+    by_node: np.ndarray
+    by_feature: np.ndarray
+    num_entries = 0  # so that nobody finds it worth making dense
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.by_feature)
+
+    def take_rows(self, rows: np.ndarray | None) -> "_Probe":
+        return replace(self, rows=self.rows if rows is None else self.rows[rows])
+
+    def for_reuse(self) -> "_Probe":
+        return self
+
+    def _pieces(self) -> Iterator[tuple[slice, Features]]:
+        for start in range(0, len(self.rows), self.step):
+            piece = slice(start, start + self.step)
+            yield piece, self.read(self.rows[piece])
+
+    def multiply(self, weight: np.ndarray) -> np.ndarray:
+        self._weight = weight
+        self._product = np.vstack([features.multiply(weight) for _, features in self._pieces()])
+        return self._product.copy()  # the caller adds to it in place
+
+    def multiply_transposed(self, gradient: np.ndarray) -> np.ndarray:
+        total = np.zeros(self._weight.shape, np.float32)
+        for piece, features in self._pieces():
+            total += features.multiply_transposed(gradient[piece])
+        self.by_node[self.rows] += np.einsum("ij,ij->i", self._product, gradient, dtype=float)
+        self.by_feature += np.einsum("ij,ij->i", self._weight, total, dtype=float)
+        return total

@@ -1,0 +1,152 @@
+"""Which neighbours and which features led to a prediction."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn._runtime.threads import serial_blas
+from paddle_gnn.errors import InputError
+from paddle_gnn.explain.attribution import Attribution, LocalPass
+from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
+from paddle_gnn.features.measurements import Measurements
+from paddle_gnn.graph import Graph
+from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.training.losses import decide
+
+_IDS_AT_ONCE = 1 << 16
+
+
+def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Explanation:
+    """Split the logit of ``label``, by default the likeliest, at the node with the id ``node``.
+
+    Only the nodes within the model's reach are read. Correct and Smooth and `Auto` also predict
+    the whole graph, for the probability.
+    """
+    index = _find_node(graph, node)
+    column = None if label is None else _find_class(model, label)
+    members, weights = _members(model)
+    with serial_blas():
+        passes = [LocalPass(member, graph, index) for member in members]
+        logits = np.dot(weights, [each.logits for each in passes])
+        is_plain = members[0] is model and not model.smooths
+        final = (passes[0].logits if is_plain else model.logits(graph)[index])[None]
+        column = int(final.argmax()) if column is None else column
+        parts = [each.attribute(column) for each in passes]
+
+    classes, chosen = model.classes.tolist(), decide(final, model.multilabel)[0]
+    features = _features(members, parts, weights)
+    linear = all(member.layers == 1 for member in members)
+    notes = _notes(members, linear)
+    if model.smooths:
+        notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
+    return Explanation(
+        node=graph.node_ids(np.array([index])).tolist()[0],
+        label=classes[column],
+        probability=float(model.calibrated(final)[0, column]),
+        predicted=model.classes[chosen == 1].tolist() if model.multilabel else classes[chosen],
+        logit=float(logits[column]),
+        bias=float(logits[column] - sum(feature.contribution for feature in features)),
+        exact=linear and len(members) == 1 and not model.smooths,
+        neighbours=_neighbours(graph, parts, weights),
+        features=features,
+        notes=notes,
+    )
+
+
+def _members(model: Any) -> tuple[list[NeuralModel], list[float]]:
+    """The networks behind a model, and what the logits of each are multiplied by."""
+    if isinstance(model, NeuralModel):
+        return [model], [1.0]
+    weights = [share / member.temperature for member, share in zip(model.members, model.shares)]
+    return list(model.members), weights
+
+
+def _find_node(graph: Graph, node: Any) -> int:
+    """Ids are compared as text, since a command line cannot tell 7 from "7"."""
+    text = str(node)
+    number = int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", text) else None
+    if graph.ids is None:
+        if number is not None and 0 <= number < graph.num_nodes:
+            return number
+        known = f"Its ids are 0 to {graph.num_nodes - 1}."
+    else:
+        for start in range(0, graph.num_nodes, _IDS_AT_ONCE):
+            ids = graph.ids[start : start + _IDS_AT_ONCE]
+            names, wanted = ids.tolist(), number
+            if ids.dtype.kind not in "iu":
+                names, wanted = list(map(str, names)), text  # type: ignore[assignment]
+            if wanted in names:
+                return start + names.index(wanted)
+        known = f"Give an id as it was read, such as {str(graph.ids[:1].tolist()[0])!r}."
+    raise InputError(f"{graph.name} has no node {text!r}. {known}")
+
+
+def _find_class(model: Classifier, label: Any) -> int:
+    names = list(map(str, model.classes.tolist()))
+    if str(label) not in names:
+        listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+        raise InputError(f"The model has no class {str(label)!r}. Its classes are {listed}.")
+    return names.index(str(label))
+
+
+def _neighbours(
+    graph: Graph, parts: Sequence[Attribution], weights: Sequence[float]
+) -> list[Neighbour]:
+    nodes, first, positions = np.unique(
+        np.concatenate([part.nodes for part in parts]), return_index=True, return_inverse=True
+    )
+    weighted = np.concatenate([weight * part.by_node for part, weight in zip(parts, weights)])
+    values = np.bincount(positions, weighted)
+    distances = np.concatenate([part.distances for part in parts])[first]
+    order = np.argsort(-np.abs(values), kind="stable")[: np.count_nonzero(values)]
+    columns = (graph.node_ids(nodes[order]), values[order], distances[order])
+    labels = _known_labels(graph, nodes[order])
+    return list(map(Neighbour, *(column.tolist() for column in columns), labels))
+
+
+def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
+    if graph.multilabel:
+        return [graph.classes[row == 1].tolist() or None for row in graph.labels[nodes]]
+    classes = [*graph.classes.tolist(), None]
+    return [classes[code] for code in graph.labels[nodes].tolist()]
+
+
+def _features(
+    members: Sequence[NeuralModel], parts: Sequence[Attribution], weights: Sequence[float]
+) -> list[Feature]:
+    totals: defaultdict[str, float] = defaultdict(float)
+    for member, part, weight in zip(members, parts, weights):
+        names = member.encoder.names
+        for column in np.flatnonzero(part.by_feature):
+            totals[names[column]] += float(weight * part.by_feature[column])
+    return sorted(map(Feature._make, totals.items()), key=lambda each: -abs(each.contribution))
+
+
+def _notes(members: Sequence[NeuralModel], linear: bool) -> list[str]:
+    notes = [
+        "The logit is linear in the features, so its split is exact."
+        if linear
+        else "Contributions are gradient times input: they hold for small changes, and are not "
+        "what removing a neighbour or a feature would do. The bias is what they leave over."
+    ]
+    if len(members) > 1:
+        notes.append(
+            f"The logit is the weighted mean of {len(members)} models' calibrated logits. The "
+            "prediction averages their probabilities instead, so this approximates it."
+        )
+    if any(member.encoder.parts_of(Measurements) for member in members):
+        notes.append("A standardised feature counts by its distance from the column's centre.")
+    return notes
+
+
+def _smoothing_note(is_known: bool, unsmoothed: Any) -> str:
+    sources = "this node's own training label and others" if is_known else "training labels"
+    return (
+        f"The figures explain the logit before Correct and Smooth, when the likeliest class was "
+        f"{unsmoothed}. The prediction and probability also draw on {sources}, which are not "
+        "counted here."
+    )

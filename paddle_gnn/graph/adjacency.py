@@ -1,0 +1,123 @@
+"""Who sends to whom: an edge list cleaned and sorted into compressed rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
+
+_CACHED_KEYS = 1 << 17
+_WORTH_COMPILING = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Adjacency:
+    """Row ``t`` lists the sources that send to target ``t``: sorted, once each, never ``t``.
+
+    ``indptr`` is int64 and ``indices`` int32. ``weights`` is float32, or None where all are 1.
+    An undirected edge stands in both of its rows.
+    """
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray | None = None
+    directed: bool = False
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def num_edges(self) -> int:
+        return len(self.indices) // (1 if self.directed else 2)
+
+    def neighbour_counts(self) -> np.ndarray:
+        return np.diff(self.indptr)
+
+    def targets(self) -> np.ndarray:
+        """The row of each entry of ``indices``."""
+        return np.repeat(np.arange(self.num_nodes, dtype=np.int32), self.neighbour_counts())
+
+    def to_scipy(self) -> sp.csr_array:
+        """A, with ``A[target, source]`` the weight."""
+        weights = np.ones(len(self.indices), np.float32) if self.weights is None else self.weights
+        shape = (self.num_nodes, self.num_nodes)
+        return sp.csr_array((weights, self.indices, self.indptr), shape=shape)
+
+
+def edge_keys(edges: np.ndarray, directed: bool) -> np.ndarray:
+    """``target << 32 | source`` for each edge, then for each reverse; -1 for a self-loop."""
+    keys = np.empty((1 if directed else 2, len(edges)), np.int64)
+
+    def fill(start: int, stop: int) -> None:
+        source, target = edges[start:stop].T.astype(np.int64, copy=False)
+        loops = np.flatnonzero(source == target)
+        for block, high, low in zip(keys[:, start:stop], (target, source), (source, target)):
+            np.left_shift(high, 32, out=block)
+            block |= low
+            block[loops] = -1
+
+    run_blocks(fill, even_bounds(len(edges), 0, _CACHED_KEYS))
+    return keys.ravel()
+
+
+def rows_from_keys(
+    keys: np.ndarray, weights: np.ndarray | None, first_row: int, stop_row: int, summed: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """`compress_rows` for `edge_keys`: the halves of a key are an int32 source and target."""
+    edges = keys.view(np.int32).reshape(-1, 2)
+    return compress_rows(edges, weights, first_row, stop_row - first_row, False, summed)
+
+
+def compress_rows(
+    edges: np.ndarray,
+    weights: np.ndarray | None,
+    first_row: int,
+    rows: int,
+    mirrored: bool,
+    summed: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """``indptr``, ``indices`` and weights of ``rows`` rows from ``first_row``: all the targets.
+
+    ``mirrored`` adds each edge's reverse. Self-loops go, and repeats keep the largest weight or
+    are ``summed``.
+    """
+    if len(edges) > _WORTH_COMPILING:
+        from paddle_gnn.graph import adjacency_kernels
+
+        return adjacency_kernels.compress_rows(edges, weights, first_row, rows, mirrored, summed)
+    # NumPy sorts 16-bit keys by radix, several times as fast as wider ones.
+    sources, targets = edges.T.astype(np.min_scalar_type(edges.max(initial=0)))
+    if mirrored:
+        sources, targets = np.append(sources, targets), np.append(targets, sources)
+    order = np.lexsort((sources, targets))
+    sources, targets = sources.take(order), targets.take(order)
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = (sources[1:] != sources[:-1]) | (targets[1:] != targets[:-1])
+    kept = is_first & (sources != targets)
+    if weights is not None:
+        merge = np.add if summed else np.maximum
+        merged = merge.reduceat(weights.take(order, mode="wrap"), np.flatnonzero(is_first))
+        weights = merged[kept[is_first]]
+    lengths = np.bincount(targets[kept].astype(np.int64) - first_row, minlength=rows)
+    return np.append(0, lengths.cumsum()), sources[kept].astype(np.int32), weights
+
+
+def build_adjacency(
+    edges: np.ndarray,
+    num_nodes: int,
+    weights: np.ndarray | None = None,
+    directed: bool = False,
+    summed: bool = False,
+) -> tuple[Adjacency, int]:
+    """The adjacency of checked ``edges`` [E, 2], and the number of self-loops left out."""
+    self_loops = run_blocks(
+        lambda start, stop: np.count_nonzero(edges[start:stop, 0] == edges[start:stop, 1]),
+        even_bounds(len(edges), 4 * len(edges)),
+    )
+    arrays = compress_rows(edges, weights, 0, num_nodes, not directed, summed)
+    for array in arrays:
+        if array is not None:
+            array.flags.writeable = False
+    return Adjacency(*arrays, directed), int(sum(self_loops))

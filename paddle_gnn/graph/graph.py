@@ -1,0 +1,197 @@
+"""The immutable, validated graph that every reader builds and every model takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn._runtime.markup import facts, listed
+from paddle_gnn.graph import builder
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
+from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn
+from paddle_gnn.graph.splits import Split, stratified_split
+from paddle_gnn.graph.store_handle import Store
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Nodes, edges, raw features, labels and a split. Build one with `from_arrays` or `pg.load`.
+
+    Attributes:
+        features: [N, F] numbers, dense or CSR, unscaled; NaN is an empty cell. F may be 0. They
+            are float32, or float64 where that would lose the differences within a column.
+        labels: positions in ``classes``, [N]; or [N, C] of 0 and 1. -1 is unknown.
+        ids: the user's id of each node, or None where the ids are 0 to N - 1.
+        text_columns: columns that are not numbers. A model encodes the categorical ones.
+        notes: what was recognised, merged or dropped on the way in.
+        store: for a graph on disk, its folder and memory budget.
+        read_options: the keywords of `pg.load` that read the same kind of tables again, such as
+            the id and label columns; plain data, which `pg.load` takes as ``roles_hint``.
+        weighted: whether the edges came with weights, even if all are 1.
+    """
+
+    adjacency: Adjacency
+    features: Matrix
+    labels: np.ndarray
+    classes: np.ndarray
+    split: Split
+    ids: Any = None
+    feature_names: tuple[str, ...] | None = None
+    text_columns: Mapping[str, TextColumn] = field(default_factory=dict)
+    name: str = "graph"
+    notes: tuple[str, ...] = ()
+    store: Store | None = None
+    read_options: Mapping[str, Any] = field(default_factory=dict)
+    weighted: bool = False
+
+    @classmethod
+    def from_arrays(
+        cls,
+        edges: Any,
+        features: Any = None,
+        labels: Any = None,
+        *,
+        train: Any = None,
+        val: Any = None,
+        test: Any = None,
+        weights: Any = None,
+        directed: bool = False,
+        num_nodes: int | None = None,
+        ids: Any = None,
+        classes: Any = None,
+        feature_names: Sequence[str] | None = None,
+        text_columns: Mapping[str, TextColumn] | None = None,
+        name: str = "graph",
+        split_name: str = "given",
+    ) -> "Graph":
+        """Check the arrays and build a graph. They are never changed.
+
+        Args:
+            edges: [E, 2] node numbers as source, target; or a SciPy matrix ``A[source, target]``.
+            features: [N, F], dense or SciPy sparse. Float32 is shared, not copied: build a new
+                graph after changing it.
+            labels: one per node, with -1, NaN, None or blank for unknown; or a 0/1 matrix.
+            train, val, test: node numbers or masks. With none, a stratified split is drawn.
+            weights: one per edge, finite and not negative.
+            directed: send messages from source to target only.
+            classes: class names, where ``labels`` are positions in them.
+        """
+        raw = builder.from_arrays(
+            IN_MEMORY,
+            edges,
+            features,
+            labels,
+            train=train,
+            val=val,
+            test=test,
+            weights=weights,
+            directed=directed,
+            num_nodes=num_nodes,
+            ids=ids,
+            classes=classes,
+            feature_names=feature_names,
+            text_columns=text_columns or {},
+            name=name,
+            split_name=split_name,
+        )
+        return cls.build(raw)
+
+    @classmethod
+    def build(cls, raw: RawGraph, backend: Backend = IN_MEMORY) -> "Graph":
+        """Read and sort the edges and features of what a reader found, into ``backend``."""
+        backend.reserve(raw)
+        adjacency, edge_notes = backend.sort_edges(raw.edges, raw.num_nodes)
+        features, names = raw.features, raw.feature_names
+        raw.labels.codes.flags.writeable = False
+        return cls(
+            adjacency,
+            backend.keep_features(features, names) if isinstance(features, DenseRows) else features,
+            raw.labels.codes,
+            raw.labels.classes,
+            raw.split,
+            raw.ids,
+            None if names is None else tuple(map(str, names)),
+            dict(raw.text_columns),
+            raw.name,
+            tuple(dict.fromkeys([*raw.notes, *raw.labels.notes, *edge_notes])),
+            read_options=dict(raw.read_options),
+            weighted=raw.edges.weighted or raw.edges.summed,
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return self.adjacency.num_nodes
+
+    @property
+    def num_edges(self) -> int:
+        """Without self-loops; an undirected edge counts once."""
+        return self.adjacency.num_edges
+
+    @property
+    def num_features(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def multilabel(self) -> bool:
+        return self.labels.ndim == 2
+
+    @property
+    def on_disk(self) -> Store:
+        """``store``, for code that only runs on one."""
+        assert self.store is not None
+        return self.store
+
+    def node_ids(self, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The user's ids of these nodes."""
+        if self.ids is not None:
+            return self.ids[nodes]
+        return np.arange(*nodes.indices(self.num_nodes)) if isinstance(nodes, slice) else nodes
+
+    def with_split(
+        self, train_size: float | None = None, val_size: float | None = None, seed: int = 0
+    ) -> "Graph":
+        """The same graph with a new stratified split: shares, or numbers of nodes per class."""
+        return replace(self, split=stratified_split(self.labels, train_size, val_size, seed))
+
+    def to_pgl(self) -> Any:
+        """A ``pgl.Graph`` without self-loops, with ``feat``, ``label`` and any edge ``weight``."""
+        from paddle_gnn.backend import import_pgl
+
+        adjacency, features = self.adjacency, self.features
+        dense = np.array(features) if isinstance(features, np.ndarray) else features.toarray()
+        return import_pgl().Graph(
+            np.column_stack([adjacency.indices, adjacency.targets()]).astype(np.int64),
+            num_nodes=self.num_nodes,
+            node_feat={"feat": dense, "label": self.labels.astype(np.int64)},
+            edge_feat={} if adjacency.weights is None else {"weight": np.array(adjacency.weights)},
+        )
+
+    def facts(self) -> dict[str, str]:
+        """Only what is known without a pass over the self."""
+        adjacency = self.adjacency
+        kind = "directed" if adjacency.directed else "undirected"
+        columns = [f"{self.num_features:,} numeric"] * bool(self.num_features)
+        columns += [f"text: {listed(list(self.text_columns))}"] * bool(self.text_columns)
+        classes = f"{self.num_classes:,}{', several per node' * self.multilabel}"
+        return {
+            "nodes": f"{self.num_nodes:,}",
+            "edges": f"{self.num_edges:,}, {kind}{', weighted' * (adjacency.weights is not None)}",
+            "features": "; ".join(columns) or "none",
+            "classes": f"{classes}: {listed(self.classes)}" if self.num_classes else "none",
+            "split": str(self.split) if self.num_classes else "",
+        }
+
+    def _repr_html_(self) -> str:
+        return facts(self.facts(), ("graph", self.name))
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
+            f"{self.num_features:,} features, {self.num_classes:,} classes"
+        )

@@ -1,0 +1,1 @@
+"""From files and other libraries to a `Graph`. Start at `loading`."""

@@ -1,0 +1,162 @@
+"""Which reader a file, a folder or an object goes to, and which options apply to it."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.builder import Backend, RawGraph
+from paddle_gnn.io import folders
+from paddle_gnn.io.folders import Files
+from paddle_gnn.io.formats import archives, matrices, names, networks, ogb, planetoid
+from paddle_gnn.io.formats.decoding import format_suffix
+from paddle_gnn.io.formats.json_files import json_kind
+from paddle_gnn.io.formats.options import ReadOptions, is_off
+
+_ALWAYS = ("roles_hint", "train_size", "val_size", "split_seed")
+_FOR_OGB = ("split", "split_index", "directed", "repeats", "unlabelled")
+_FOR_ARRAYS = (*_FOR_OGB, "label", "weight")
+_FOR_TEXT = ("id", "source", "target", "header", "same_ids")
+
+
+def allow_only(what: str, files: Files, options: ReadOptions, *allowed: str) -> None:
+    """An option that would be passed over is a mistake."""
+    for name in files.given():
+        raise InputError(f"--{name} does not apply to {what}. Leave it out.")
+    options.refuse(what, *{*options.given()} - {*allowed, *_ALWAYS})
+
+
+def read_source(
+    data: Any, files: Files, options: ReadOptions, backend: Backend
+) -> RawGraph | Graph:
+    if data is None and len(files.edges) == 1 and _is_graph(files.edges[0], options):
+        data, files = files.edges[0], files._replace(edges=())
+    if data is None:
+        return _read_tables(files, options, backend)
+    if isinstance(data, Path):
+        read = _read_folder if data.is_dir() else _read_file
+        return read(data, files, options, backend)
+    if _is_networkx(data):
+        return _read_network(data, files, options, backend, str(data.name) or "graph", [])
+    if (arrays := networks.library_arrays(data)) is not None:
+        origin = f"the {type(data).__name__}"
+        allow_only(origin, files, options, *_FOR_ARRAYS)
+        return archives.read_archive(arrays, origin, options, backend, "graph")
+    return _read_as_edges(data, files, options, backend)
+
+
+def _is_networkx(data: Any) -> bool:
+    """Nobody can have one of its graphs without importing it."""
+    return "networkx" in sys.modules and isinstance(data, sys.modules["networkx"].Graph)
+
+
+def _is_graph(source: Any, options: ReadOptions) -> bool:
+    if not isinstance(source, Path):
+        return _is_networkx(source) or networks.library_arrays(source) is not None
+    if format_suffix(source) == ".json" and source.is_file():
+        return json_kind(source, options) == "graph"
+    return format_suffix(source) in networks.NETWORK_FILES
+
+
+def _read_folder(
+    folder: Path, files: Files, options: ReadOptions, backend: Backend
+) -> RawGraph | Graph:
+    name = folder.resolve().name
+    if planetoid.is_planetoid_folder(folder):
+        allow_only("Planetoid files", files, options)
+        return planetoid.read_planetoid(folder)
+    if ogb_files := ogb.find_ogb_files(folder, options):
+        allow_only("OGB's files", files, options, *_FOR_OGB)
+        return ogb.read_ogb(ogb_files, options, backend, name)
+    found = folders.find_files(folder, options)
+    if len(found.whole) > 1:
+        allow_only("a folder of arrays", files, options, *_FOR_ARRAYS)
+        arrays = {k: v for path in found.whole for k, v in matrices.read_arrays(path).items()}
+        raw = archives.read_archive(arrays, name, options, backend, name)
+    elif found.whole:
+        raw = _read_file(found.whole[0], files, options, backend)
+    else:
+        found = found.overridden_by(files)
+        if len(found.edges) == 1 and _is_graph(found.edges[0], options):
+            raw = _read_file(found.edges[0], found._replace(edges=()), options, backend)
+        else:
+            raw = _read_tables(found, options, backend, name)
+    unread = [path for path in folders.data_files(folder) if path not in found.paths()]
+    if raw.split.is_drawn and not (is_off(options.split) or options.redraws_split or files.nodes):
+        for path in filter(folders.holds_a_split, unread) if len(raw.split.train) else ():
+            raise InputError(
+                f"{path} seems to hold a split, which cannot be read from there. Give it as a "
+                "column split of the node table, or pass --split none to draw a new one."
+            )
+    note = [f"not read: {names.listed(path.name for path in unread)}"] * bool(unread)
+    return replace(raw, notes=[*raw.notes, *note])
+
+
+def _read_file(path: Path, files: Files, options: ReadOptions, backend: Backend) -> RawGraph:
+    suffix, name = format_suffix(path), path.name.split(".")[0]
+    if _is_graph(path, options):
+        notes: list[str] = []
+        network = networks.read_network_file(path, options, notes)
+        return _read_network(network, files, options, backend, name, notes)
+    if suffix in matrices.ARRAY_FILES and not files.nodes and files.features is None:
+        allow_only(path.name, files, options, *_FOR_ARRAYS)
+        arrays = matrices.read_arrays(path)
+        if len(arrays) == 1 and not names.matching(list(arrays), names.EDGE_ARRAYS):
+            arrays = {"edges": next(iter(arrays.values()))}
+        return archives.read_archive(arrays, path.name, options, backend, name)
+    if pair := folders.linqs_pair(path) or folders.workbook_pair(path):
+        return _read_tables(pair.overridden_by(files), options, backend, name)
+    if names.file_role(path.name) in ("nodes", "labels") and not files.nodes:
+        return _read_tables(files._replace(nodes=(path,)), options, backend, name)
+    return _read_as_edges(path, files, options, backend)
+
+
+def _read_network(
+    network: Any, files: Files, options: ReadOptions, backend: Backend, name: str, notes: list[str]
+) -> RawGraph:
+    """Its nodes are a table, to which any others are joined."""
+    if files.edges:
+        raise InputError("--edges does not apply to a graph that has its own. Leave it out.")
+    options.refuse("a graph that names its own nodes and edges", *_FOR_TEXT)
+    nodes, edges, own = networks.network_tables(network, options)
+    options = own if files.features is not None else replace(own, feature_rows=options.feature_rows)
+    has_rows = any(map(len, nodes.values())) and (len(nodes) > 1 or not files.nodes)
+    if files.nodes and len(nodes) == 1:
+        options = replace(options, id=None)
+    files = files._replace(nodes=(*[nodes] * has_rows, *files.nodes), edges=(edges,))
+    return _read_tables(files, replace(options, encoding=None), backend, name, notes)
+
+
+def _read_as_edges(data: Any, files: Files, options: ReadOptions, backend: Backend) -> RawGraph:
+    if not files.edges:
+        return _read_tables(files._replace(edges=(data,)), options, backend)
+    if not files.nodes:
+        return _read_tables(files._replace(nodes=(data,)), options, backend)
+    raise InputError("Give the data, or --nodes and --edges, but not all three.")
+
+
+def _read_tables(
+    files: Files,
+    options: ReadOptions,
+    backend: Backend,
+    name: str | None = None,
+    notes: list[str] | None = None,
+) -> RawGraph:
+    from paddle_gnn.io.tables.joining import read_tables
+
+    if not files.edges:
+        raise InputError(
+            "There are no edges to read. Give a built-in name, a file or a folder; or tables, "
+            "with --edges and --nodes."
+        )
+    options.refuse("tables, whose split is a column that --split names", "split_index")
+    suffixes = {format_suffix(path) for path in files.paths()}
+    if not suffixes & {*names.WORKBOOKS}:
+        options.refuse("anything but a workbook", "node_sheet", "edge_sheet")
+    if suffixes <= {*names.PARQUET, *matrices.ARRAY_FILES}:
+        options.refuse("tables that are not text", "header", "encoding")
+    if isinstance(files.edges[0], Path):
+        name = name or files.edges[0].absolute().parent.name
+    return read_tables(*files[:3], options, backend, name or "graph", notes or [])

@@ -1,0 +1,1 @@
+"""What a model remembers of its training nodes, so that no test figure counts them."""

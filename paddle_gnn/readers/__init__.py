@@ -1,1 +1,0 @@
-"""One reader per file format. Each ends as a Graph."""

@@ -1,0 +1,163 @@
+"""Estimates of the memory that models need beyond the graph itself. They err on the high side."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from paddle_gnn._runtime.mapped import WINDOW_BYTES
+from paddle_gnn._runtime.memory import available_memory, is_available
+from paddle_gnn.graph import Graph
+
+# Freed blocks that the allocator keeps, and the libraries that write predictions and the report.
+_OVERHEAD = 70_000_000
+# A search also holds propagated features, and its best candidates so far.
+_SEARCH_KEEPS = 1.2
+
+
+def network_memory(
+    graph: Graph,
+    sizes: Sequence[int],
+    hops: int = 2,
+    copies: bool = True,
+    forms: int = 0,
+    mixes: int = 1,
+) -> int:
+    """Bytes for layers of these ``sizes``, inputs first.
+
+    ``copies`` says whether encoding copies dense float32 features, and ``forms`` how many more
+    arrays of their size the network makes, as by a hop or by dropout. Each of several ``mixes``
+    of hops has its own copy of what is in reach.
+    """
+    hidden, classes = sum(sizes[1:-1]), sizes[-1]
+    # Each layer's outputs before and after a hop, and for hidden ones their gradients too.
+    # Sparse features are measured with random probes, which are columns of their own.
+    other_columns = 8 if _is_dense(graph) else 40
+    activations = 4 * graph.num_nodes * (4 * hidden + 4 * classes + other_columns)
+    nodes, entries = _copied_shares(graph, len(graph.split.train), hops)
+    nodes += _copied_shares(graph, len(graph.split.val), hops)[0]
+    # A copied entry of Â or of sparse features is transposed too, for the gradient.
+    blocks = max(mixes - 1, 1) * entries * (len(graph.adjacency.indices) + graph.num_nodes)
+    blocks *= 24 if graph.adjacency.weights is None else 32
+    features = _features(graph) * (forms + mixes - 1 + nodes + (0 if _is_dense(graph) else 2))
+    return int(encoded_memory(graph, copies) + features + blocks) + activations + _parameters(sizes)
+
+
+def layerwise_memory(graph: Graph, sizes: Sequence[int], copies: bool) -> int:
+    """Bytes for training on sampled batches, and then predicting one layer at a time."""
+    dense = _is_dense(graph)
+    widest = max(map(sum, pairwise([0 if dense else 2 * sizes[1], *sizes[1:]])))
+    batch = 8 * min(graph.num_nodes, 50_000) * sum(sizes if dense else sizes[1:])
+    outputs = 4 * graph.num_nodes * (widest + 8)
+    return encoded_memory(graph, copies) + outputs + batch + _parameters(sizes)
+
+
+def diffusion_memory(graph: Graph, columns: int) -> int:
+    """Bytes for a weighted sum of hops of so many columns, or for its gradient."""
+    return 4 * graph.num_nodes * 4 * columns
+
+
+def smoothing_memory(graph: Graph, classes: int) -> int:
+    """Bytes for Correct and Smooth, which holds logits, probabilities and errors as it spreads."""
+    return 4 * graph.num_nodes * 3 * classes + diffusion_memory(graph, classes)
+
+
+def search_memory(graph: Graph) -> int:
+    """The least bytes in which `Auto` can try the linear models, and then smooth."""
+    smoothing = encoded_memory(graph, True) + smoothing_memory(graph, graph.num_classes)
+    return int(_SEARCH_KEEPS * max(training_memory(graph)["sgc"], smoothing))
+
+
+def results_memory(graph: Graph, classes: int) -> int:
+    """Bytes to score, write and draw predictions that are on disk, a window at a time."""
+    return 2 * _OVERHEAD + min(3 * 4 * graph.num_nodes * classes, 5 * WINDOW_BYTES)
+
+
+def training_memory(graph: Graph) -> dict[str, int]:
+    """Bytes for the default SGC and GCN."""
+    inputs, classes = graph.num_features or min(graph.num_nodes, 100_000), graph.num_classes
+    return {
+        "sgc": network_memory(graph, [inputs, classes]),
+        "gcn": network_memory(graph, [inputs, 64, classes], forms=1),
+    }
+
+
+def encoded_memory(graph: Graph, copies: bool) -> int:
+    in_place = _is_dense(graph) and graph.features.dtype == np.float32 and not copies
+    return 0 if in_place else _features(graph)
+
+
+def room_beside(graph: Graph) -> int:
+    """Bytes that can be had, within any budget, while the whole graph is in memory."""
+    if graph.store is None:
+        return available_memory()
+    load_compiler(graph)
+    return graph.store.spare_memory() - graph.store.nbytes - _OVERHEAD
+
+
+def fits(graph: Graph, needed: int) -> bool:
+    """Whether the whole graph and ``needed`` bytes more can be in memory at once."""
+    return is_available(needed) if graph.store is None else needed <= room_beside(graph)
+
+
+def works_in_blocks(graph: Graph, needed: int) -> bool:
+    """Whether to take the on-disk path for a job that needs so many bytes beside the graph."""
+    store = graph.store
+    if store is None:
+        return False
+    own = (graph.adjacency, graph.features, graph.text_columns)
+    if any(ours is not stored for ours, stored in zip(own, store.inputs)):
+        return False  # a changed copy of the graph, which the files no longer describe
+    if store.memory is not None or store.scheduler is not None:
+        return True
+    return 2 * (store.nbytes + needed) > store.spare_memory()
+
+
+def require_whole(graph: Graph, needed: int, job: str) -> None:
+    """Refuse a ``job`` on a store unless it `fits`."""
+    if graph.store is not None:
+        load_compiler(graph)
+        remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
+        graph.store.require_memory(graph.store.nbytes + needed + _OVERHEAD, job, remedy)
+
+
+def load_compiler(graph: Graph) -> None:
+    """Numba takes over 100 MB, and more when it compiles. Loaded now, it counts as held."""
+    if graph.on_disk.memory is not None:
+        load_kernels()
+
+
+def load_kernels() -> None:
+    import paddle_gnn.nn.kernels
+    import paddle_gnn.propagation.kernels  # noqa: F401
+
+
+def _is_dense(graph: Graph) -> bool:
+    has_array = isinstance(graph.features, np.ndarray) and graph.num_features > 0
+    return has_array and not graph.text_columns
+
+
+def _features(graph: Graph) -> int:
+    """Bytes once encoded. A sparse array's size counts its entries; the structure gives three."""
+    codes = graph.num_nodes * (len(graph.text_columns) or (0 if graph.num_features else 3))
+    return (4 if _is_dense(graph) else 12) * (graph.features.size + codes)
+
+
+def _copied_shares(graph: Graph, targets: int, hops: int) -> tuple[float, float]:
+    """The shares of the features' rows and of Â that are copied for so many ``targets``."""
+    degree = 1 + len(graph.adjacency.indices) / graph.num_nodes
+    nodes = rows = targets / graph.num_nodes
+    entries = float(graph.adjacency.directed)
+    for _ in range(hops):
+        entries += rows
+        nodes = 1 - math.exp(-rows * degree)
+        if nodes > 0.95:
+            return 0, entries
+        rows = min(2 * nodes, 1)  # hubs are the first to be reached
+    return nodes, entries
+
+
+def _parameters(sizes: Sequence[int]) -> int:
+    # A weight has a gradient, two moments and a copy or two in passing.
+    return 24 * sum(inputs * outputs for inputs, outputs in pairwise(sizes))
