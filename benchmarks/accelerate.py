@@ -9,8 +9,9 @@ import time
 import numpy as np
 
 import paddle_gnn as pg
-from paddle_gnn.backend import import_pgl, paddle, tensor_graph
+from paddle_gnn.backend import import_pgl, paddle
 from paddle_gnn.datasets.synthetic import SyntheticGraph
+from paddle_gnn.nn.accelerate import tensor_graph
 
 
 def aggregate(graph, features, upstream, reduce):

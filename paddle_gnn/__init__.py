@@ -8,6 +8,7 @@ from typing import Any
 
 from paddle_gnn._runtime.environment import prepare_libraries
 from paddle_gnn._runtime.version import __version__ as __version__
+from paddle_gnn.catalog import HOMES as _MODELS
 
 _HOMES = {
     "Graph": "graph",
@@ -15,13 +16,8 @@ _HOMES = {
     "load": "io.loading",
     "convert": "io.converting",
     "propagate": "models.preprocessing",
-    "SGC": "models.sgc",
-    "SSGC": "models.ssgc",
-    "SIGN": "models.sign",
-    "APPNP": "models.appnp",
-    "GCN": "models.gcn",
-    "MLP": "models.mlp",
-    "Auto": "search.auto",
+    **_MODELS,
+    "NodeClassifier": "models.estimator",
     "load_model": "catalog",
     "write_report": "report.page",
     "accelerate": "nn.accelerate",

@@ -48,7 +48,7 @@ def main():
     # Set by hand, so that every kind of member and smoothing are in it whatever a search finds.
     members = [pg.SSGC(hops=3, scaling="tfidf"), pg.MLP(**small), pg.APPNP(**small)]
     auto.members = [member.fit(load()) for member in members]
-    auto.shares, auto.smoothing = [0.5, 0.25, 0.25], Smoothing(0.5, 0.4)
+    auto.ensemble_weights, auto.smoothing = [0.5, 0.25, 0.25], Smoothing(0.5, 0.4)
     deep = {"layers": 3, "residual": True, "self_weight": True}
     for name, model, options in (
         ("sgc", pg.SGC(), {}),

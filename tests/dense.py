@@ -4,6 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 import paddle_gnn as pg
+from paddle_gnn.backend import paddle
+from paddle_gnn.nn.weights import get_weights
 
 
 def to_dense(matrix):
@@ -40,24 +42,65 @@ def perceptron(x, weights, layers):
     return x
 
 
+def exp(x):
+    return np.exp(x) if isinstance(x, np.ndarray) else x.exp()
+
+
+def attention(a, z, vectors):
+    """``a`` has the weights of A + I, and ``vectors`` is [2, heads, units]."""
+    heads, units = vectors.shape[1:]
+    columns = []
+    for head in range(heads):
+        own = z[:, head * units : (head + 1) * units]
+        scores = (own @ vectors[0, head])[None, :] + (own @ vectors[1, head])[:, None]
+        shares = a * exp(relu(scores) - 0.2 * relu(-scores))
+        columns.append(shares @ own / shares.sum(1)[:, None])
+    return np.hstack(columns) if isinstance(z, np.ndarray) else paddle.concat(columns, 1)
+
+
+def normalized(model, x, weights, name):
+    if model.norm == "batch":
+        x, variance = x - weights[f"{name}.mean"], weights[f"{name}.variance"]
+    else:
+        x = x - x.mean(1)[:, None]
+        variance = (x * x).mean(1)[:, None]
+    return x / (variance + 1e-8) ** 0.5 * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+
 def convolutions(model, a, x, weights):
     for depth in range(model.layers):
-        name = f"layers.{depth}"
-        out = a @ x @ weights[f"{name}.linear.weight"] + weights[f"{name}.linear.bias"]
-        if model.self_weight:
+        name, is_last = f"layers.{depth}", depth == model.layers - 1
+        z = x @ weights[f"{name}.linear.weight"]
+        if model.name == "gat":
+            out = attention(a, z, weights[f"{name}.attention"]) + weights.get(f"{name}.bias", 0)
+        else:
+            out = a @ z + weights.get(f"{name}.linear.bias", 0)
+        if model.name == "sage" or model.settings.get("self_weight"):
             out = out + x @ weights[f"{name}.own.weight"]
-        if depth < model.layers - 1:
-            out = relu(out) + (x if model.residual and depth else 0)
+        if not is_last:
+            out = normalized(model, out, weights, f"norms.{depth}") if model.norm else out
+            out = relu(out) + (exp(-relu(-out)) - 1) * (model.name == "gat")
+        if model.residual:
+            out = out + (x @ weights[f"shortcuts.{depth}.weight"] if is_last or not depth else x)
         x = out
     return x
 
 
+def adjacency_of(model, graph):
+    normalize = model.settings.get("normalize_adjacency", False)
+    a = a_hat(graph, normalize, typical_weight(graph))
+    if model.name != "sage":
+        return a
+    a -= np.eye(len(a))
+    return a / np.maximum(a.sum(axis=1, keepdims=True), 1e-30)
+
+
 def logits(model, graph, x=None, weights=None):
     """What a fitted ``model`` should compute from the encoded features ``x``."""
-    a = a_hat(graph, model.normalize_adjacency, typical_weight(graph))
+    a = adjacency_of(model, graph)
     x = to_dense(model.encoder.encode(graph).to_array()) if x is None else x
-    weights = weights or model.network.weights()
-    if model.name == "gcn":
+    weights = weights or get_weights(model.network)
+    if model.name in ("gcn", "sage", "gat"):
         return convolutions(model, a, x, weights)
     if model.name == "appnp":
         spread = own = perceptron(x, weights, model.layers)

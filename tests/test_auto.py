@@ -5,9 +5,10 @@ import pytest
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
-from paddle_gnn.search.ensemble import brier, choose_shares
+from paddle_gnn.search.ensemble import Judge
 from paddle_gnn.search.folds import Fold, make_folds, with_pseudo_labels
 from paddle_gnn.search.tuning import Allowance
+from paddle_gnn.training.tasks import Multiclass
 
 
 def planted(nodes=300, neighbours="alike", seed=0, multilabel=False):
@@ -111,12 +112,12 @@ def test_pseudo_labels_keep_real_ones_and_ignore_held_out_ones():
 
 
 def test_an_average_takes_models_that_mend_each_other():
-    truth = np.array([0, 1])
+    judge = Judge(Multiclass(2), np.array([0, 1]))
     first, second, wrong = np.array(
         [[[1, 0], [0.6, 0.4]], [[0.4, 0.6], [0, 1]], [[0, 1], [1, 0]]], np.float32
     )
-    assert brier(first, truth) == pytest.approx(np.square(first - np.eye(2)).sum() / 2)
-    assert choose_shares([first, second, wrong], truth, start=1) == {0: 0.5, 1: 0.5}
+    assert judge.loss(first) == pytest.approx(np.square(first - np.eye(2)).sum() / 2)
+    assert judge.ensemble_weights([first, second, wrong], start=1) == {0: 0.5, 1: 0.5}
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

@@ -13,6 +13,7 @@ from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.diffusion import Propagated
 from paddle_gnn.propagation.sparse import propagation_matrix
+from paddle_gnn.search.candidates import NetworkCandidate
 from paddle_gnn.search.folds import make_folds
 from paddle_gnn.search.trials import Workbench
 from paddle_gnn.store.generating import generate
@@ -52,6 +53,7 @@ def stores(tmp_path_factory):
     [
         ("features", "APPNP(epochs=2, hops=4)"),
         ("features", "GCN(epochs=1, smooth=True)"),
+        ("features", "GAT(epochs=1, batch_size=4096, norm='layer')"),
         ("features", "Auto(trials=3)"),
         ("none", "SGC(epochs=3)"),
     ],
@@ -70,9 +72,10 @@ def test_auto_sizes_its_cache_and_refuses_candidates_by_the_budget(stores, monke
     monkeypatch.setattr("paddle_gnn._runtime.budget.spare_memory", lambda _: 400_000_000)
     folds = make_folds(graph, np.random.default_rng(0))
     bench = Workbench(graph, folds, balanced=False)
-    assert 0 < bench.context().room <= 25_000_000
+    NetworkCandidate(pg.SGC(), {}).fit(bench.context, folds[0])
+    assert 0 < bench.context().made["kept"][1] <= 25_000_000
     with pytest.raises(pg.InputError, match="needs about"):
-        bench.train(pg.APPNP(hidden=256), folds[0])
+        NetworkCandidate(pg.APPNP(hidden=256), {}).fit(bench.context, folds[0])
 
 
 def test_features_are_multiplied_out_only_if_they_fit(awkward):

@@ -10,6 +10,7 @@ from reading import refusal, write
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
+from paddle_gnn.nn.weights import get_weights
 from paddle_gnn.training.smoothing import Smoothing
 
 LINEAR = [
@@ -47,7 +48,7 @@ def spread_out(explanation, model, graph):
 def test_contributions_are_gradient_times_input(awkward, model):
     model.fit(awkward)
     x = dense.to_dense(model.encoder.encode(awkward).to_array())
-    weights = model.network.weights()
+    weights = get_weights(model.network)
     for node in (3, 39):
         explanation = model.explain(awkward, node, label=1)
 
@@ -95,12 +96,12 @@ def test_auto_is_the_weighted_mean_of_its_members():
     graph = dense.communities()
     model = pg.Auto(trials=2).fit(graph)
     model.members = [pg.SGC(hops=1).fit(graph), pg.GCN(epochs=9, scaling="none").fit(graph)]
-    model.shares, model.smoothing, graph = [0.25, 0.75], None, replace(graph)
+    model.ensemble_weights, model.smoothing, graph = [0.25, 0.75], None, replace(graph)
     explanation = model.explain(graph, 7, "art")
     assert not explanation.exact and "weighted mean of 2 models" in str(explanation)
     assert explanation.probability == pytest.approx(model.predict_proba(graph)[7, 0])
     expected = logit = 0
-    for member, share in zip(model.members, model.shares):
+    for member, share in zip(model.members, model.ensemble_weights):
         own = np.hstack(spread_out(member.explain(graph, 7, "art"), member, graph))
         expected += share / member.temperature * own
         logit += share / member.temperature * member.logits(graph)[7, 0]

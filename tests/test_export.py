@@ -93,6 +93,10 @@ CASES = {
     "appnp": (pg.APPNP(hops=3, epochs=10), {}),
     "gcn": (pg.GCN(epochs=10), {"directed": False}),
     "deep gcn": (pg.GCN(layers=4, residual=True, self_weight=True, epochs=10), {}),
+    "sage": (pg.SAGE(epochs=10), {}),
+    "deep sage": (pg.SAGE(epochs=10, layers=3, norm="batch", residual=True), {"columns": "text"}),
+    "gat": (pg.GAT(epochs=10), {}),
+    "deep gat": (pg.GAT(epochs=10, layers=3, norm="layer", residual=True), {"multilabel": True}),
     "sampled gcn": (pg.GCN(epochs=10, batch_size=16, fanout=3), {}),
     "multilabel gcn": (pg.GCN(epochs=10), {"multilabel": True, "columns": "none"}),
     "smooth": (pg.SGC(smooth=True), {}),
@@ -125,7 +129,7 @@ def test_auto_is_served_with_its_members_shares_and_smoothing(multilabel, tmp_pa
         saved.export(tmp_path / name)
         served = serve(tmp_path / name, *data)
         np.testing.assert_allclose(served, saved.predict_proba(graph), atol=5e-5)
-        model.members, model.shares = [model.members[0], *others], [0.5, 0.3, 0.2]
+        model.members, model.ensemble_weights = [model.members[0], *others], [0.5, 0.3, 0.2]
         model.smoothing = Smoothing(0.5, 0.6)
 
 
@@ -162,7 +166,7 @@ def test_totals_and_codes_are_served_and_explained(kinds, tmp_path):
 def test_label_noise_is_served(tmp_path):
     data = messy()
     model = pg.SGC().fit(data[0])
-    model.label_noise = 0.3
+    model.calibration = model.calibration._replace(label_noise=0.3)
     model.export(tmp_path)
     np.testing.assert_allclose(serve(tmp_path, *data), model.predict_proba(data[0]), atol=2e-5)
 

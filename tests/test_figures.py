@@ -12,6 +12,7 @@ import paddle_gnn as pg
 from paddle_gnn.cli import main
 from paddle_gnn.training import metrics
 from paddle_gnn.training.calibration import fit_calibration
+from paddle_gnn.training.tasks import Multiclass
 
 
 def test_the_baseline_is_the_best_constant_answer_on_the_scored_nodes():
@@ -76,7 +77,9 @@ def test_calibration_finds_the_truth_whatever_the_order_of_the_rows(noise):
     logits = 12 * rng.normal(size=(20_000, 40)).astype(np.float32)
     labels = (logits / 2 + rng.gumbel(size=logits.shape)).argmax(axis=1)
     labels = np.where(rng.random(len(labels)) < noise, rng.integers(0, 40, len(labels)), labels)
-    fitted = fit_calibration(logits, labels)
+    fitted = fit_calibration(Multiclass(40), logits, labels)
     assert fitted == pytest.approx((2, noise), rel=0.1)
     order = labels.argsort()
-    assert fit_calibration(logits[order], labels[order]) == pytest.approx(fitted, rel=1e-3)
+    assert fit_calibration(Multiclass(40), logits[order], labels[order]) == pytest.approx(
+        fitted, rel=1e-3
+    )

@@ -27,7 +27,7 @@ GRAPH = dense.communities()
         ("sgc", {"hidden": 32}, {}),
         ("sign", {"dropout": 0.1}, {}),
         ("gcn", {"hidden": 8}, {"layers": 1}),
-        ("gcn", {"residual": True}, {}),
+        ("gat", {"heads": 2}, {"layers": 1}),
         ("gcn", {"fanout": 3}, {"optimizer": "lbfgs"}),
         ("mlp", {"normalize_adjacency": False}, {}),
         ("sgc", {"normalize_adjacency": False}, {"hops": 0}),

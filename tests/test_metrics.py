@@ -6,11 +6,43 @@ import dense
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn import metrics as oracle
 
 import paddle_gnn as pg
-from paddle_gnn.training import metrics
-from paddle_gnn.training.calibration import fit_temperature
+from paddle_gnn.training import calibration, metrics
 from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.tasks import Multiclass, Multilabel
+
+
+def fit_temperature(logits, labels):
+    task = (Multiclass if labels.ndim == 1 else Multilabel)(logits.shape[1])
+    return calibration.fit_temperature(task, logits, labels)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_figures_are_scikit_learns(seed):
+    rng, count = np.random.default_rng(seed), 2 + seed % 3
+    truth = rng.choice(count, 400, p=[0.06, *[0.94 / (count - 1)] * (count - 1)])
+    probabilities = dense.softmax(np.round(rng.normal(size=(400, count)) + np.eye(count)[truth], 1))
+    predicted = probabilities.argmax(axis=1)
+    figures = metrics.evaluation(truth, predicted, probabilities, list(range(count)))
+    assert figures["accuracy"] == oracle.accuracy_score(truth, predicted)
+    assert figures["macro_f1"] == pytest.approx(oracle.f1_score(truth, predicted, average="macro"))
+    assert figures["confusion"] == oracle.confusion_matrix(truth, predicted).tolist()
+    found = [
+        [row[k] for row in figures["per_class"]] for k in ("precision", "recall", "f1", "support")
+    ]
+    np.testing.assert_allclose(found, oracle.precision_recall_fscore_support(truth, predicted))
+    rare = truth == 0, probabilities[:, 0]
+    assert metrics.average_precision(*rare) == pytest.approx(oracle.average_precision_score(*rare))
+    assert metrics.roc_auc(*rare) == pytest.approx(oracle.roc_auc_score(*rare))
+    assert metrics.roc_auc(np.ones(400, bool), rare[1]) is None
+
+    truth, predicted = (rng.random((2, 400, 5)) < 0.3).astype(np.int8)
+    figures = metrics.evaluation(truth, predicted, rng.random((400, 5)), list(range(5)))
+    for average in ("micro", "macro"):
+        expected = oracle.f1_score(truth, predicted, average=average)
+        assert figures[f"{average}_f1"] == pytest.approx(expected)
 
 
 def test_a_worked_example():
@@ -27,15 +59,6 @@ def test_a_worked_example():
     ]
     assert figures["macro_f1"] == pytest.approx((4 / 7 + 1 / 2 + 0) / 3)
     assert figures["calibration_error"] == pytest.approx(0.2)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_roc_auc_counts_pairs(seed):
-    rng = np.random.default_rng(seed)
-    positive, scores = rng.random(60) < 0.3, rng.integers(0, 8, 60) / 8
-    signs = np.sign(scores[positive, None] - scores[~positive])
-    assert metrics.roc_auc(positive, scores) == pytest.approx((signs.mean() + 1) / 2)
-    assert metrics.roc_auc(np.ones(60, bool), scores) is None
 
 
 def test_errors_in_different_bins_do_not_cancel():
@@ -88,14 +111,14 @@ def test_smoothing_is_personalised_pagerank(awkward):
     spread = beliefs
     for _ in range(4):
         spread = 0.7 * a @ spread + 0.3 * beliefs
-    found = Smoothing(0, 0.7, 4).apply(awkward, logits, nodes, awkward.labels[nodes])
+    found = Smoothing(0, 0.7, 4).apply(Multiclass(3), awkward, logits, nodes, awkward.labels[nodes])
     np.testing.assert_allclose(np.exp(found), spread / spread.sum(1, keepdims=True), atol=1e-5)
 
 
 def test_correcting_moves_the_neighbours_of_a_mistake():
     graph = pg.Graph.from_arrays([[0, 1], [2, 3]])
     logits = np.log(np.full((4, 2), [0.8, 0.2], np.float32))
-    found = Smoothing(1, 0).apply(graph, logits, np.array([0]), np.array([1]))
+    found = Smoothing(1, 0).apply(Multiclass(2), graph, logits, np.array([0]), np.array([1]))
     np.testing.assert_allclose(np.exp(found[:, 1]), [1, 1, 0.2, 0.2], atol=1e-4)
 
 

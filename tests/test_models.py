@@ -1,5 +1,6 @@
-"""What every model promises."""
+"""What every model promises. `fitted` runs a test over them all."""
 
+import pickle
 from dataclasses import replace
 
 import dense
@@ -7,22 +8,55 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from reading import refusal
+from test_custom import build
+from test_export import serve
 
 import paddle_gnn as pg
-from paddle_gnn.catalog import MODELS, model_class
+from paddle_gnn.backend import paddle
+from paddle_gnn.catalog import HOMES, model_class
 
-NETWORKS = [name for name in MODELS if name != "auto"]
+MODELS = [name.lower() for name in HOMES]
+NETWORKS = [name for name in MODELS if name not in ("auto", "custom")]
 GRAPH = dense.communities()
 
 
 def make(name, **settings):
     brief = {"trials": 3} if name == "auto" else {"epochs": 40}
-    return model_class(name)(**brief | settings)
+    return model_class(name)(*[build] * (name == "custom"), **brief | settings)
 
 
 @pytest.fixture(scope="module", params=MODELS)
 def fitted(request):
     return make(request.param).fit(GRAPH)
+
+
+def test_conformance(fitted, tmp_path):
+    """Fit, predict, save, load, pickle, explain, export, and the same seed twice."""
+    is_custom, expected = fitted.name == "custom", fitted.predict_proba(GRAPH)
+    assert all(isinstance(each.network, paddle.nn.Layer) for each, _ in fitted.weighted_members())
+    np.testing.assert_array_equal(make(fitted.name).fit(GRAPH).predict_proba(GRAPH), expected)
+
+    fitted.save(tmp_path / "model")
+    loaded = pg.load_model(tmp_path / "model", **{"build": build} if is_custom else {})
+    for other in (loaded, pickle.loads(pickle.dumps(fitted))):
+        assert type(other) is type(fitted) and other.settings == fitted.settings
+        assert other.describe() == fitted.describe()
+        np.testing.assert_allclose(other.predict_proba(GRAPH), expected, atol=1e-5)
+        assert other.score(GRAPH) == fitted.score(GRAPH)
+
+    why = loaded.explain(GRAPH, 7)
+    assert why.label == fitted.predict(GRAPH)[7]
+    assert why.probability == pytest.approx(expected[7].max(), abs=1e-5)
+    for parts in (why.neighbours, why.features):
+        assert sum(each.contribution for each in parts) + why.bias == pytest.approx(why.logit, 1e-3)
+
+    if is_custom:
+        assert "takes a pgl.Graph" in refusal(fitted.export, tmp_path / "served")
+        return
+    fitted.export(tmp_path / "served")
+    edges = np.c_[GRAPH.adjacency.indices, GRAPH.adjacency.targets()].astype(np.int64)
+    served = serve(tmp_path / "served", GRAPH, edges, np.ones(len(edges), np.float32))
+    np.testing.assert_allclose(served, expected, atol=2e-5)
 
 
 def test_predictions_are_consistent_and_good(fitted):
@@ -45,15 +79,6 @@ def test_renumbering_the_nodes_renumbers_the_predictions(fitted):
     np.testing.assert_allclose(fitted.predict_proba(other), expected, atol=1e-4)
 
 
-def test_saving_and_loading(fitted, tmp_path):
-    fitted.save(tmp_path / "model")
-    loaded = pg.load_model(tmp_path / "model")
-    assert type(loaded) is type(fitted) and loaded.settings == fitted.settings
-    assert loaded.describe() == fitted.describe()
-    np.testing.assert_allclose(loaded.predict_proba(GRAPH), fitted.predict_proba(GRAPH), atol=1e-5)
-    assert loaded.explain(GRAPH, 7).label == fitted.predict(GRAPH)[7]
-
-
 def test_the_seed_decides_and_test_labels_do_not(fitted):
     labels = GRAPH.labels.copy()
     labels[GRAPH.split.test] = 0
@@ -62,7 +87,7 @@ def test_the_seed_decides_and_test_labels_do_not(fitted):
     np.testing.assert_array_equal(again.predict_proba(other), fitted.predict_proba(GRAPH))
 
 
-@pytest.mark.parametrize("name", ["gcn", "mlp", "appnp"])
+@pytest.mark.parametrize("name", ["gcn", "sage", "gat", "mlp", "appnp", "custom"])
 def test_other_seeds_differ_and_fitting_again_starts_afresh(name):
     first, second = (make(name, seed=seed, epochs=3).fit(GRAPH) for seed in (0, 1))
     logits = first.logits(GRAPH).copy()
@@ -75,13 +100,22 @@ def test_other_seeds_differ_and_fitting_again_starts_afresh(name):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_logits_are_the_papers_formula(awkward, name, layers, normalize):
     hops = {"hops": 3} if hasattr(model_class(name), "hops") else {}
-    normalize = normalize or name == "mlp"
-    model = make(name, epochs=3, layers=layers, normalize_adjacency=normalize, **hops).fit(awkward)
+    plain = {} if normalize or name in ("mlp", "sage", "gat") else {"normalize_adjacency": False}
+    model = make(name, epochs=3, layers=layers, **plain, **hops).fit(awkward)
     expected = dense.logits(model, awkward)
     np.testing.assert_allclose(model.logits(awkward), expected, atol=1e-5 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("model", [pg.SGC(hops=3), pg.SSGC(hops=3), pg.SIGN(), pg.MLP()], ids=repr)
+def test_a_models_formula_run_as_written_gives_its_logits(awkward, model):
+    model.fit(awkward)
+    adjacency = sp.csr_array(dense.adjacency_of(model, awkward))
+    rows = model.propagate(adjacency, model.encoder.encode(awkward).to_array())
+    logits = model.network(None, paddle.to_tensor(rows, "float32"))
+    np.testing.assert_allclose(model.logits(awkward), logits.numpy(), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", [*NETWORKS, "custom"])
 def test_several_labels_per_node(name):
     truth = np.column_stack([GRAPH.labels != 0, GRAPH.labels != 1, GRAPH.labels == 2])
     graph = dense.communities(labels=truth)

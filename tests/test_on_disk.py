@@ -15,10 +15,10 @@ import paddle_gnn as pg
 from paddle_gnn._runtime import budget, mapped
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.models import bounded, classifier
 from paddle_gnn.propagation import blocks
 from paddle_gnn.store import cache, diffusing
 from paddle_gnn.store.generating import generate
+from paddle_gnn.training import disk_context
 
 PLENTY = "1T"
 
@@ -124,10 +124,10 @@ def test_mini_batches_and_scoring_in_pieces(store, monkeypatch):
     graph = pg.load(store, memory=PLENTY)
     whole = pg.SGC().fit(graph)
     expected = whole.score(graph)
-    monkeypatch.setattr(classifier, "_SCORED_AT_ONCE", 500)
+    monkeypatch.setattr("paddle_gnn.models.model._SCORED_AT_ONCE", 500)
     assert whole.score(graph) == expected
-    monkeypatch.setattr(bounded.BoundedModel, "_rows_fit", staticmethod(lambda *_: False))
-    monkeypatch.setattr(bounded, "MOST_BATCH_ROWS", 256)
+    monkeypatch.setattr(disk_context, "_SHARE_FOR_ROWS", 0)
+    monkeypatch.setattr(disk_context, "_MOST_BATCH_ROWS", 256)
     model = pg.SGC().fit(graph, history=True)
     assert "mini-batches of 256" in model.notes[-1]
     assert expected > 0.6 and model.score(graph) == pytest.approx(expected, abs=0.03)

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 from reading import refusal
 
 import paddle_gnn as pg
-from paddle_gnn.propagation import reference
+from paddle_gnn import reference
 from paddle_gnn.propagation.dense import DenseMap, ScaledRows
 from paddle_gnn.propagation.diffusion import Propagated, pagerank_coefficients
 from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
-from paddle_gnn.propagation.subgraphs import reach
+from paddle_gnn.propagation.subgraphs import k_hop_blocks
 
 # The kernels work in lanes of 16, 64 and 128 columns.
 WIDTHS = [1, 7, 16, 17, 64, 65, 128, 150]
@@ -67,12 +67,13 @@ def test_propagate_is_the_reference(path, seed):
     rng, graph = random_graph(seed)
     hops = rng.integers(0, 5)
     options = {"normalize_rows": seed % 3 == 0, "normalize_adjacency": seed % 5 != 0}
-    expected = reference.propagate(graph, hops, **options)
     x = dense.to_dense(graph.features)
     if options["normalize_rows"]:
         x /= np.maximum(np.abs(x).sum(axis=1, keepdims=True), 1e-30)
     power = np.linalg.matrix_power(dense.a_hat(graph, options["normalize_adjacency"]), hops)
-    assert_close(expected.astype(np.float32), power @ x)
+    expected = power @ x
+    if all(options.values()):
+        assert_close(reference.propagate(graph, hops), expected)
     assert_close(pg.propagate(graph, hops, **options), expected)
     mask = rng.random(graph.num_nodes) < 0.3
     for nodes in (rng.integers(0, graph.num_nodes, 4), [1, 1, 0], mask, []):
@@ -117,7 +118,7 @@ def test_new_values_on_a_shared_pattern(path):
 
 def test_only_nodes_within_reach_are_used():
     path = pg.Graph.from_arrays(np.c_[0:99, 1:100])
-    blocks = reach(propagation_matrix(path.adjacency), np.array([50]), 2)
+    blocks = k_hop_blocks(propagation_matrix(path.adjacency), np.array([50]), 2)
     assert [block.sources.tolist() for block in blocks] == [[48, 49, 50, 51, 52], [49, 50, 51]]
 
 

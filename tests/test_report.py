@@ -15,7 +15,6 @@ import paddle_gnn as pg
 from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.cli import main
 from paddle_gnn.report import page, plots, results
-from paddle_gnn.report.flattening import flatten
 
 NAMES = ["$x^$ and $", "<b>bold</b>", "=1+1", "_hidden", "机器学习", "bell\a"]
 
@@ -120,12 +119,15 @@ def test_plots_show_the_models_own_figures(named):
         plots.curves(pg.SGC().fit(graph))
 
 
-def test_flattening_keeps_ten_groups_apart():
+def test_the_picture_keeps_ten_groups_apart():
     labels = np.arange(600) % 10
-    points = flatten(np.eye(10)[labels] + np.random.default_rng(0).normal(0, 0.1, (600, 10)))
+    points = plots._in_a_plane(
+        np.eye(10)[labels] + np.random.default_rng(0).normal(0, 0.1, (600, 10))
+    )
     distances = np.linalg.norm(points[:, None] - points, axis=2) + 1e9 * np.eye(600)
     assert np.mean(labels[distances.argmin(axis=1)] == labels) > 0.9
-    assert np.isfinite(flatten(np.ones((50, 1)))).all()
+    for rows in (1, 3, 4, 50):
+        assert np.isfinite(plots._in_a_plane(np.ones((rows, 1)))).all()
 
 
 def test_several_labels_per_node(tmp_path):

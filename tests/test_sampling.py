@@ -6,12 +6,17 @@ import scipy.sparse as sp
 
 import paddle_gnn as pg
 from paddle_gnn._runtime import memory
-from paddle_gnn.nn import convolution
-from paddle_gnn.propagation.reference import normalized_adjacency
+from paddle_gnn.models import message_passing
 from paddle_gnn.propagation.sampling import sample_rows
 from paddle_gnn.propagation.sparse import propagation_matrix
+from paddle_gnn.reference import normalized_adjacency
 
-SHAPES = [{}, {"layers": 4, "residual": True, "self_weight": True, "hidden": 8}]
+SHAPES = {
+    "gcn": (pg.GCN, {}),
+    "deep gcn": (pg.GCN, {"layers": 4, "residual": True, "self_weight": True, "hidden": 8}),
+    "sage": (pg.SAGE, {"residual": True, "norm": "layer"}),
+    "gat": (pg.GAT, {"input_dropout": 0, "attention_dropout": 0}),
+}
 
 
 def test_samples_are_bounded_and_right_on_average(awkward):
@@ -29,14 +34,15 @@ def test_samples_are_bounded_and_right_on_average(awkward):
 def test_one_batch_with_every_neighbour_is_full_batch(awkward, monkeypatch, engine, sparse, shape):
     if engine == "pgl":
         pytest.importorskip("pgl")
-    monkeypatch.setattr(convolution, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(message_passing, "_ROWS_AT_ONCE", 7)
     if sparse:
         wide = sp.hstack([sp.csr_array(awkward.features), sp.csr_array((40, 50))], "csr")
         awkward = replace(awkward, features=sp.csr_array(wide, dtype=np.float32))
+    kind, shape = SHAPES[shape]
     # Two epochs end before the rate of a sampled run starts to fall.
     settings = {"dropout": 0, "epochs": 2, "calibrate": False, "engine": engine, **shape}
-    whole = pg.GCN(**settings).fit(awkward)
-    sampled = pg.GCN(batch_size=40, fanout=40, **settings).fit(awkward)
+    whole = kind(**settings).fit(awkward)
+    sampled = kind(batch_size=40, fanout=40, **settings).fit(awkward)
     np.testing.assert_allclose(sampled.logits(awkward), whole.logits(awkward), atol=1e-4)
     np.testing.assert_allclose(sampled.embed(awkward), whole.embed(awkward), atol=1e-4)
 

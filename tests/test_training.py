@@ -9,17 +9,15 @@ from scipy.optimize import minimize
 
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
-from paddle_gnn.nn.layers import Perceptron
+from paddle_gnn.nn.devices import on_device
+from paddle_gnn.nn.network import Inputs
+from paddle_gnn.nn.perceptron import Perceptron
+from paddle_gnn.nn.weights import get_weights
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.training.loop import Batch, train
-from paddle_gnn.training.losses import (
-    Targets,
-    balanced_weights,
-    decide,
-    prior_logits,
-    probabilities,
-)
 from paddle_gnn.training.optimizers import Recipe
+from paddle_gnn.training.targets import Targets
+from paddle_gnn.training.tasks import Multiclass, Multilabel
 
 F = paddle.nn.functional
 GRAPH = dense.communities()
@@ -48,27 +46,29 @@ def test_losses_are_paddles(rows, spread, weighted, multilabel):
         each = paddle.logsumexp(x, 1) - (x * paddle.to_tensor(np.eye(5)[labels])).sum(1)
         expected = (each * paddle.to_tensor(by_class[labels])).mean()
     expected.backward()
-    loss, gradient = Targets(labels, weights if weighted else None).loss(logits)
+    task = (Multilabel if multilabel else Multiclass)(5)
+    targets = Targets(task, labels, weights if weighted else None)
+    stock = paddle.to_tensor(logits, stop_gradient=False)
+    assert float(targets.backward(stock)) == pytest.approx(float(expected), rel=1e-4)
+    np.testing.assert_allclose(stock.grad.numpy() * rows, x.grad.numpy() * rows, atol=3e-4)
+    loss, gradient = targets.loss(logits)
     assert loss == pytest.approx(float(expected), rel=1e-4)
     np.testing.assert_allclose(gradient * rows, x.grad.numpy() * rows, atol=2e-5)
     squash = F.sigmoid if multilabel else F.softmax
-    np.testing.assert_allclose(probabilities(logits, multilabel, 2), squash(x / 2), atol=1e-5)
+    np.testing.assert_allclose(task.probabilities(logits, 2), squash(x / 2), atol=1e-5)
 
 
 def test_with_several_labels_the_best_is_always_given():
-    assert decide(np.array([[-1.0, -3], [2, 1], [-1, 1]]), True).tolist() == [
-        [1, 0],
-        [1, 1],
-        [0, 1],
-    ]
+    chosen = Multilabel(2).decide(np.array([[-1.0, -3], [2, 1], [-1, 1]]))
+    assert chosen.tolist() == [[1, 0], [1, 1], [0, 1]]
 
 
 def test_balanced_classes_weigh_the_same_and_start_level():
     labels = np.repeat([0, 1, 3], [90, 9, 1])
-    weights = balanced_weights(labels, 4)
+    weights = Multiclass(4).balanced_weights(labels)
     np.testing.assert_allclose(np.bincount(labels, weights[labels])[[0, 1, 3]], 100 / 3, 1e-5)
-    assert np.ptp(prior_logits(Targets(labels, weights), 4)[[0, 1, 3]]) < 1e-5
-    prior = dense.softmax(prior_logits(Targets(labels), 4)[None])[0]
+    assert np.ptp(Multiclass(4).prior(labels, weights)[[0, 1, 3]]) < 1e-5
+    prior = dense.softmax(Multiclass(4).prior(labels, None)[None])[0]
     np.testing.assert_allclose(prior, [0.9, 0.09, 0, 0.01], atol=0.02)
 
 
@@ -77,7 +77,9 @@ def test_the_loop_is_a_plain_paddle_loop(optimizer):
     x, labels = GRAPH.features, GRAPH.labels
     recipe = Recipe(optimizer, 12, 0.05, 0.01, beta1=0.8, epsilon=0.02, anneal=True)
     network, plain = (Perceptron([12, 6, 3], 0, np.random.default_rng(0)) for _ in range(2))
-    train(network, recipe, lambda: [Batch(DenseMap(x), Targets(labels))], {})
+    batch = Batch(Inputs(None, DenseMap(x)), Targets(Multiclass(3), labels))
+    with on_device("cpu"):
+        train(network, recipe, lambda: [batch], {})
 
     first, second = plain.layers
     decayed = {first.weight.name, second.weight.name}
@@ -96,8 +98,8 @@ def test_the_loop_is_a_plain_paddle_loop(optimizer):
         stock.clear_grad()
         loss.backward()
         stock.step()
-    for name, expected in plain.weights().items():
-        np.testing.assert_allclose(network.weights()[name], expected, atol=1e-5)
+    for name, expected in get_weights(plain).items():
+        np.testing.assert_allclose(get_weights(network)[name], expected, atol=1e-5)
 
 
 @pytest.mark.filterwarnings("error")
@@ -191,7 +193,7 @@ def test_a_small_model_trains_without_spinning_threads_and_restores_them(monkeyp
         return {pool["num_threads"] for pool in pools if pool["user_api"] == "openmp"}
 
     during = set()
-    monkeypatch.setattr("paddle_gnn.training.loop._step", lambda *_: during.update(counts()))
+    monkeypatch.setattr("paddle_gnn.training.loop.step", lambda *_: during.update(counts()) or 0)
     with threadpoolctl.threadpool_limits(3, "openmp"):
         before = counts()
         pg.SGC(epochs=1).fit(dense.communities())

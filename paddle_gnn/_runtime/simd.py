@@ -43,6 +43,15 @@ def _first_lanes(builder: Any, used: Any, count: int) -> Any:
     return builder.icmp_signed("<", positions, _splat(builder, builder.trunc(used, _INT32), count))
 
 
+def _load(builder: Any, vector: Any, address: Any, used: Any) -> Any:
+    pointer = builder.inttoptr(address, vector.as_pointer())
+    mask, name = (
+        _first_lanes(builder, used, vector.count),
+        f"llvm.masked.load.v{vector.count}f32.p0",
+    )
+    return _call(builder, name, vector, pointer, _INT32(4), mask, vector(None))
+
+
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Lowering:
     """``count`` lanes of 0; ``count`` is a constant."""
@@ -56,10 +65,7 @@ def add_scaled(_: Any, total: Lanes, scale: Any, address: Any, used: Any) -> Low
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector, count = args[0].type, total.count
-        pointer = builder.inttoptr(args[2], vector.as_pointer())
-        mask = _first_lanes(builder, args[3], count)
-        name = f"llvm.masked.load.v{count}f32.p0"
-        row = _call(builder, name, vector, pointer, _INT32(4), mask, vector(None))
+        row = _load(builder, vector, args[2], args[3])
         factor = _splat(builder, args[1], count)
         return _call(builder, f"llvm.fmuladd.v{count}f32", vector, factor, row, args[0])
 
@@ -78,6 +84,20 @@ def store_scaled(_: Any, total: Lanes, scale: Any, address: Any, used: Any) -> L
         _call(builder, name, ir.VoidType(), row, pointer, _INT32(4), mask)
 
     return types.void(total, types.float32, types.int64, types.int64), lower
+
+
+@intrinsic
+def dot(_: Any, left: Lanes, address: Any, used: Any) -> Lowering:
+    """The sum of ``left`` times the ``used`` floats at ``address``."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total, count = builder.fmul(args[0], _load(builder, args[0].type, *args[1:])), left.count
+        while count := count // 2:
+            halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, each) for each in halves))
+        return builder.extract_element(total, _INT32(0))
+
+    return types.float32(left, types.int64, types.int64), lower
 
 
 @intrinsic

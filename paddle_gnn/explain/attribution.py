@@ -7,17 +7,17 @@ of X itself, which is dense, is never made.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from paddle_gnn._runtime.memory import require_memory
-from paddle_gnn.backend import as_array, on_device, paddle
+from paddle_gnn.backend import paddle
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.hops import HopModel
-from paddle_gnn.models.neural import NeuralModel
+from paddle_gnn.nn.devices import as_array, on_device
 from paddle_gnn.propagation.diffusion import Features, Propagated
 from paddle_gnn.propagation.surroundings import surroundings
+from paddle_gnn.training.context import Context, Nodes, Propagation
+from paddle_gnn.training.fitted import FittedNetwork
 
 _CELLS_AT_ONCE = 1 << 22
 _BYTES_PER_EDGE = 48
@@ -37,40 +37,37 @@ class Attribution:
 class LocalPass:
     """A network's forward pass for one node, on the part of the graph that reaches it."""
 
-    def __init__(self, model: NeuralModel, graph: Graph, node: int) -> None:
+    def __init__(self, model: FittedNetwork, graph: Graph, node: int) -> None:
         self._model, self._graph = model, graph
         context = model.context(graph)
         self._around = around = surroundings(
             graph.adjacency,
             node,
-            model.depth,
-            model.normalize_adjacency,
+            model.depth or 0,
+            model.normalization,
             context.weight_unit,
             lambda edges: self._require(_BYTES_PER_EDGE * edges),
         )
-        widths = sum(model.layer_sizes(0))
+        widths = sum(context.workload.sizes[1:])
         self._require(len(around.nodes) * (24 * widths + _BYTES_PER_LISTED_NODE))
         self._totals = np.zeros(len(around.nodes)), np.zeros(model.encoder.width)
         stored = graph.features.size / graph.num_nodes + len(graph.text_columns)
-        step = 1 + int(_CELLS_AT_ONCE / (stored + 1))
-        probe: Any = _Probe(
+        probe = _Probe(
             lambda positions: context.read(around.nodes[positions]),
             np.arange(len(around.nodes)),
-            step,
+            1 + int(_CELLS_AT_ONCE / (stored + 1)),
             *self._totals,
         )
-        with on_device(model.device), paddle.enable_grad():
-            if isinstance(model, HopModel):  # its `prepare` may multiply the features out
-                inputs = Propagated(around.matrix, probe, model.mixes(), around.centre)
-            else:
-                context.features, context.matrix = probe, around.matrix
-                inputs = model.prepare(context, around.centre)
-            self._output = model.network(inputs)
+        probed = _ProbedContext(**vars(context))
+        probed.made = {"features": probe, model.normalization: around.matrix}
+        with on_device("cpu"), paddle.enable_grad():
+            inputs = model.inputs(probed, around.centre)
+            self._output = inputs.through(model.network)
         self.logits = np.array(as_array(self._output))[0]
 
     def attribute(self, column: int) -> Attribution:
         """Split the logit of one class. It uses up the pass."""
-        with on_device(self._model.device), paddle.enable_grad():
+        with on_device("cpu"), paddle.enable_grad():
             self._output[0, column].backward()
         self._model.network.clear_gradients(False)
         return Attribution(self._around.nodes, self._around.distances, *self._totals)
@@ -82,6 +79,40 @@ class LocalPass:
             require_memory(needed, job, remedy)
         else:
             self._graph.store.require_memory(needed, job, remedy)
+
+
+class WholePass:
+    """`LocalPass` for a user's network, which takes dense features and may reach any node."""
+
+    def __init__(self, model: FittedNetwork, graph: Graph, node: int) -> None:
+        self._graph, self._node = graph, node
+        context = model.context(graph)
+        context.require_room()
+        with on_device("cpu"), paddle.enable_grad():
+            inputs = model.inputs(context, None)
+            self._features = paddle.to_tensor(inputs.features, stop_gradient=False)
+            inputs = inputs._replace(features=self._features)
+            self._output = inputs.through(model.network)[node]
+        self.logits = np.array(as_array(self._output))
+
+    def attribute(self, column: int) -> Attribution:
+        from scipy.sparse.csgraph import shortest_path
+
+        with on_device("cpu"), paddle.enable_grad():
+            (gradient,) = paddle.grad(self._output[column], self._features, allow_unused=True)
+        parts = as_array(self._features) * (0 if gradient is None else as_array(gradient))
+        senders = self._graph.adjacency.to_scipy()
+        hops = shortest_path(senders, unweighted=True, indices=self._node)
+        distances = np.where(np.isfinite(hops), hops, -1).astype(int)
+        sums = parts.sum(axis=1, dtype=float), parts.sum(axis=0, dtype=float)
+        return Attribution(np.arange(len(parts)), distances, *sums)
+
+
+class _ProbedContext(Context):
+    def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> Propagated:
+        """Never multiplied out, so that the gradient passes through the probe."""
+        matrix = self.matrix(propagation.normalization)
+        return Propagated(matrix, self.features, propagation.coefficients, nodes)
 
 
 @dataclass(eq=False)

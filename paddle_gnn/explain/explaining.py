@@ -9,18 +9,16 @@ import numpy as np
 
 from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
-from paddle_gnn.explain.attribution import Attribution, LocalPass
+from paddle_gnn.explain.attribution import Attribution, LocalPass, WholePass
 from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.classifier import Classifier
-from paddle_gnn.models.neural import NeuralModel
-from paddle_gnn.training.losses import decide
+from paddle_gnn.training.fitted import FittedModel, FittedNetwork
 
 _IDS_AT_ONCE = 1 << 16
 
 
-def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Explanation:
+def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> Explanation:
     """Split the logit of ``label``, by default the likeliest, at the node with the id ``node``.
 
     Only the nodes within the model's reach are read. Correct and Smooth and `Auto` also predict
@@ -28,41 +26,40 @@ def explain(model: Classifier, graph: Graph, node: Any, label: Any = None) -> Ex
     """
     index = _find_node(graph, node)
     column = None if label is None else _find_class(model, label)
-    members, weights = _members(model)
+    members, weights = zip(*model.weighted_members())
+    is_ensemble = members[0] is not model
+    if is_ensemble:
+        weights = tuple(w / member.calibration.temperature for member, w in zip(members, weights))
     with serial_blas():
-        passes = [LocalPass(member, graph, index) for member in members]
+        kinds = (WholePass if member.depth is None else LocalPass for member in members)
+        passes = [
+            kind(member.for_explaining(), graph, index) for kind, member in zip(kinds, members)
+        ]
         logits = np.dot(weights, [each.logits for each in passes])
-        is_plain = members[0] is model and not model.smooths
+        is_plain = not (is_ensemble or model.smoothing)
         final = (passes[0].logits if is_plain else model.logits(graph)[index])[None]
         column = int(final.argmax()) if column is None else column
         parts = [each.attribute(column) for each in passes]
 
-    classes, chosen = model.classes.tolist(), decide(final, model.multilabel)[0]
+    task, classes = model.task, model.classes.tolist()
+    chosen = task.decide(final)[0]
     features = _features(members, parts, weights)
-    linear = all(member.layers == 1 for member in members)
+    linear = all(member.is_linear for member in members)
     notes = _notes(members, linear)
-    if model.smooths:
+    if model.smoothing:
         notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
     return Explanation(
         node=graph.node_ids(np.array([index])).tolist()[0],
         label=classes[column],
-        probability=float(model.calibrated(final)[0, column]),
-        predicted=model.classes[chosen == 1].tolist() if model.multilabel else classes[chosen],
+        probability=float(task.probabilities(final, *model.calibration)[0, column]),
+        predicted=model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen],
         logit=float(logits[column]),
         bias=float(logits[column] - sum(feature.contribution for feature in features)),
-        exact=linear and len(members) == 1 and not model.smooths,
+        exact=linear and len(members) == 1 and not model.smoothing,
         neighbours=_neighbours(graph, parts, weights),
         features=features,
         notes=notes,
     )
-
-
-def _members(model: Any) -> tuple[list[NeuralModel], list[float]]:
-    """The networks behind a model, and what the logits of each are multiplied by."""
-    if isinstance(model, NeuralModel):
-        return [model], [1.0]
-    weights = [share / member.temperature for member, share in zip(model.members, model.shares)]
-    return list(model.members), weights
 
 
 def _find_node(graph: Graph, node: Any) -> int:
@@ -85,7 +82,7 @@ def _find_node(graph: Graph, node: Any) -> int:
     raise InputError(f"{graph.name} has no node {text!r}. {known}")
 
 
-def _find_class(model: Classifier, label: Any) -> int:
+def _find_class(model: FittedModel, label: Any) -> int:
     names = list(map(str, model.classes.tolist()))
     if str(label) not in names:
         listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
@@ -116,7 +113,7 @@ def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
 
 
 def _features(
-    members: Sequence[NeuralModel], parts: Sequence[Attribution], weights: Sequence[float]
+    members: Sequence[FittedNetwork], parts: Sequence[Attribution], weights: Sequence[float]
 ) -> list[Feature]:
     totals: defaultdict[str, float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
@@ -126,7 +123,7 @@ def _features(
     return sorted(map(Feature._make, totals.items()), key=lambda each: -abs(each.contribution))
 
 
-def _notes(members: Sequence[NeuralModel], linear: bool) -> list[str]:
+def _notes(members: Sequence[FittedNetwork], linear: bool) -> list[str]:
     notes = [
         "The logit is linear in the features, so its split is exact."
         if linear

@@ -1,10 +1,9 @@
 """From a raw edge list to products with Â, inside the exported program."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.features.edge_weights import EdgeWeights
+from paddle_gnn.nn.tensor_maps import EdgeList
+from paddle_gnn.propagation.sparse import Normalization
 
 
 class Edges:
@@ -36,18 +35,22 @@ class Edges:
         if trained is not None:
             weights = weights / _unit(trained, paddle.where(self.is_loop, 0 * weights, weights))
         self.weights = paddle.where(self.is_loop, paddle.ones_like(weights), weights)
-        scale = paddle.rsqrt(self.total(self.weights))
-        self.normalized = (
-            self.weights * paddle.gather(scale, self.sources) * paddle.gather(scale, self.targets)
-        )
 
     def total(self, per_edge: Tensor) -> Tensor:
         """For each node, the sum over the edges that end at it."""
         return paddle.geometric.segment_sum(per_edge, self.targets)
 
-    def hop(self, rows: Tensor, normalize: bool = True) -> Tensor:
-        weights = (self.normalized if normalize else self.weights).unsqueeze(1)
-        return paddle.geometric.send_ue_recv(rows, weights, self.sources, self.targets, "mul")
+    def matrix(self, normalization: Normalization = "symmetric") -> EdgeList:
+        values = self.weights
+        if normalization == "symmetric":
+            scale = paddle.rsqrt(self.total(values))
+            values = (
+                values * paddle.gather(scale, self.sources) * paddle.gather(scale, self.targets)
+            )
+        elif normalization == "mean":
+            values = values * (1 - self.is_loop.astype("float32"))
+            values = values / paddle.gather(self.total(values), self.targets).clip(min=1e-30)
+        return EdgeList(self.sources, self.targets, values.unsqueeze(1))
 
 
 def _unit(trained: EdgeWeights, weights: Tensor) -> Tensor:
@@ -59,13 +62,3 @@ def _unit(trained: EdgeWeights, weights: Tensor) -> Tensor:
     deviation = (((logs - mean) * (logs - mean) * positive).sum() / count).sqrt()
     is_other = trained.is_other_unit(count, mean, deviation)
     return paddle.where(is_other, mean, 0 * mean + trained.mean).exp().astype("float32")
-
-
-def diffuse(edges: Any, rows: Tensor, mix: Sequence[float], normalize: bool = True) -> Tensor:
-    """Σ_k ``mix[k]`` Â^k ``rows``. With a single term, ``edges`` may be None."""
-    total = rows * mix[-1]
-    for coefficient in reversed(mix[:-1]):
-        total = edges.hop(total, normalize)
-        if coefficient:
-            total = total + rows * coefficient
-    return total

@@ -1,6 +1,5 @@
 """What `Encoder` does to raw columns, inside the exported program: a layer for each kind."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,8 +12,8 @@ from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.tags import Tags
+from paddle_gnn.nn.tensor_maps import TensorMap
 
-Projection = Callable[[Tensor], Tensor]
 Inputs = dict[str, Tensor]
 
 
@@ -174,7 +173,7 @@ class Encoding(paddle.nn.Layer):
         self.parts = paddle.nn.LayerList(_PARTS[part.kind](part, layout) for part in encoder.parts)
         self.factors = None if encoder.factors is None else constant(encoder.factors[:, None])
 
-    def forward(self, inputs: Inputs, edges: Edges) -> Projection:
+    def forward(self, inputs: Inputs, edges: Edges) -> TensorMap:
         blocks = [block for part in self.parts for block in part(inputs, edges)]
 
         def project(weight: Tensor) -> Tensor:

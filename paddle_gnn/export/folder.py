@@ -6,17 +6,16 @@ import tempfile
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paddle_gnn._runtime.environment import writable_home
 from paddle_gnn._runtime.files import PathLike, atomic_path, read_manifest
 from paddle_gnn._runtime.version import __version__
-from paddle_gnn.backend import on_device, paddle
+from paddle_gnn.backend import paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.export.program import Program
-
-if TYPE_CHECKING:
-    from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.nn.devices import on_device
+from paddle_gnn.training.fitted import FittedModel
 
 KIND = "paddle_gnn export"
 VERSION = 1
@@ -24,15 +23,19 @@ MANIFEST = "export.json"
 FILES = (MANIFEST, "inference.json", "inference.pdiparams")
 
 
-def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
-    """Write the folder, and return what its manifest says. Only an earlier export is replaced."""
+def export_model(model: FittedModel, folder: PathLike) -> None:
+    """Write the folder. Only an earlier export is replaced."""
     path = Path(folder).expanduser()
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         try:
             read_manifest(path / MANIFEST, KIND, VERSION)
         except InputError as error:
             raise InputError(f"Will not write over {path}: {error} Choose another.") from None
-    with on_device("cpu"), tempfile.TemporaryDirectory() as scratch, ExitStack() as renames:
+    with (
+        on_device("cpu", fused=False),
+        tempfile.TemporaryDirectory() as scratch,
+        ExitStack() as renames,
+    ):
         program = Program(model)
         program.eval()
         static = paddle.jit.to_static(program, [program.input_specs()], full_graph=True)
@@ -43,7 +46,6 @@ def export_model(model: "Classifier", folder: PathLike) -> dict[str, Any]:
         Path(scratch, MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
         for name in FILES:
             shutil.copyfile(Path(scratch, name), renames.enter_context(atomic_path(path / name)))
-    return manifest
 
 
 def _manifest(program: Program) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def _manifest(program: Program) -> dict[str, Any]:
         "inputs": [spec.name for spec in program.input_specs()],
         "directed": program.directed,
         "repeats": program.repeats,
-        "multilabel": model.multilabel,
+        "multilabel": model.task.name == "multilabel",
         "classes": model.classes.tolist(),
         **program.columns._asdict(),
     }

@@ -3,38 +3,35 @@
 from typing import Any
 
 from paddle_gnn.backend import Tensor, paddle
-from paddle_gnn.export.edges import Edges, diffuse
+from paddle_gnn.export.edges import Edges
 from paddle_gnn.export.features import Columns, Encoding
-from paddle_gnn.export.networks import static_network
+from paddle_gnn.export.view import ProgramView
 from paddle_gnn.features.structure import Structure
+from paddle_gnn.nn.tensor_maps import diffusion_map
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
-from paddle_gnn.training.smoothing import _FLOOR, Smoothing
-
-FLOOR = float(_FLOOR)
+from paddle_gnn.training.fitted import FittedModel
+from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.tasks import FLOOR
 
 
 class Program(paddle.nn.Layer):
     """Of one network, or of an ensemble whose members read the same columns."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: FittedModel) -> None:
         super().__init__()
-        self.members = list(getattr(model, "members", [model]))
-        self.networks = paddle.nn.LayerList(map(static_network, self.members))
+        self.members, self.weights = zip(*model.weighted_members())
+        self.networks = paddle.nn.LayerList(member.network for member in self.members)
         self.encoders = [member.encoder for member in self.members]
         self.columns = Columns.of(self.encoders)
         self.encodings = paddle.nn.LayerList(Encoding(each, self.columns) for each in self.encoders)
         self.model, self.directed = model, bool(model.read_options.get("directed"))
         self.repeats = model.read_options.get("repeats") or "max"
-        self.is_ensemble = self.members[0] is not model
-        if self.is_ensemble:
-            self.smoothing = model.smoothing
-        else:
-            self.smoothing = Smoothing() if model.smooth else None
+        self.smoothing = model.smoothing
 
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)
         tags = sum(map(len, self.columns.tags.values()))
-        propagates = any(network.propagates for network in self.networks) or self.smoothing
+        propagates = any(member.depth for member in self.members) or self.smoothing
         reads_edges = propagates or any(each.parts_of(Structure) for each in self.encoders)
         specs = [
             (numeric, [None, numeric], self.columns.features_dtype, "features"),
@@ -60,46 +57,39 @@ class Program(paddle.nn.Layer):
                 weights = paddle.ones_like(inputs["edges"][:, 0], "float32")
             trained = self.encoders[0].edge_weights
             edges = Edges(inputs["edges"], weights, count, self.directed, self.repeats, trained)
-        outputs = [
-            network(encoding(inputs, edges), edges)
-            for network, encoding in zip(self.networks, self.encodings)
-        ]
-        if self.is_ensemble:
-            parts = [
-                self._probabilities(logits / member.temperature) * float(share)
-                for logits, member, share in zip(outputs, self.members, self.model.shares)
-            ]
-            outputs = [self._logits(paddle.add_n(parts))]
+        task, outputs = self.model.task, []
+        for member, encoding in zip(self.members, self.encodings):
+            view = ProgramView(encoding(inputs, edges), member.encoder.width, edges)
+            outputs.append(member.inputs(view, None).through(member.network))
         logits = outputs[0]
+        if self.members[0] is not self.model:
+            parts = [
+                task.tensor_link(own / member.calibration.temperature) * float(weight)
+                for own, member, weight in zip(outputs, self.members, self.weights)
+            ]
+            logits = task.logits(paddle.add_n(parts), paddle.log)
         if self.smoothing:
-            beliefs = self._probabilities(logits)
-            logits = self._logits(_smoothed(self.smoothing, beliefs, inputs["labels"], edges))
-        noise = self.model.label_noise
-        beliefs = self._probabilities(logits / self.model.temperature)
-        return beliefs * (1 - noise) + noise / len(self.model.classes) if noise else beliefs
-
-    def _probabilities(self, logits: Tensor) -> Tensor:
-        functional = paddle.nn.functional
-        return functional.sigmoid(logits) if self.model.multilabel else functional.softmax(logits)
-
-    def _logits(self, beliefs: Tensor) -> Tensor:
-        logs = beliefs.clip(min=FLOOR).log()
-        return logs - (1 - beliefs).clip(min=FLOOR).log() if self.model.multilabel else logs
+            smoothed = _smoothed(self.smoothing, task.tensor_link(logits), inputs["labels"], edges)
+            logits = task.logits(smoothed, paddle.log)
+        temperature, noise = self.model.calibration
+        probabilities = task.tensor_link(logits / temperature)
+        return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities
 
 
-def _smoothed(smoothing: Smoothing, beliefs: Tensor, labels: Tensor, edges: Edges) -> Tensor:
+def _smoothed(smoothing: Smoothing, predicted: Tensor, labels: Tensor, edges: Edges) -> Tensor:
     """`Smoothing.apply`, where a row of ``labels`` without a 1 is unknown."""
+    hops = [edges.matrix()] * smoothing.steps
 
-    def spread(values: Tensor, reach: float) -> Tensor:
-        return diffuse(edges, values, pagerank_coefficients(1 - reach, smoothing.steps))
+    def spread(values: Tensor, alpha: float) -> Tensor:
+        return diffusion_map(hops, pagerank_coefficients(1 - alpha, smoothing.steps))(values)
 
     known = labels.max(axis=1, keepdim=True)
     if smoothing.correct:
-        errors = (labels - beliefs) * known
+        errors = (labels - predicted) * known
         typical = errors.abs().sum() / known.sum().clip(min=1)
         errors = spread(errors, 0.8)
         sizes = paddle.maximum(errors.abs().sum(axis=1, keepdim=True), typical / 100 + FLOOR)
         # In this order, since Paddle 3.0's oneDNN kernel gets a number over a matrix wrong.
-        beliefs = (beliefs + errors / sizes * typical * smoothing.correct).clip(0, 1)
-    beliefs = beliefs * (1 - known) + labels
-    return spread(beliefs, smoothing.reach) / spread(paddle.ones_like(known), smoothing.reach)
+        predicted = (predicted + errors / sizes * typical * smoothing.correct).clip(0, 1)
+    predicted = predicted * (1 - known) + labels
+    return spread(predicted, smoothing.alpha) / spread(paddle.ones_like(known), smoothing.alpha)

@@ -1,17 +1,18 @@
 """The immutable, validated graph that every reader builds and every model takes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from paddle_gnn._runtime.markup import facts, listed
+from paddle_gnn.errors import InputError
 from paddle_gnn.graph import builder
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn
-from paddle_gnn.graph.splits import Split, stratified_split
+from paddle_gnn.graph.splits import PARTS, Split, stratified_split
 from paddle_gnn.graph.store_handle import Store
 
 
@@ -190,8 +191,30 @@ class Graph:
     def _repr_html_(self) -> str:
         return facts(self.facts(), ("graph", self.name))
 
+    def __sklearn_clone__(self) -> "Graph":
+        return self  # it never changes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A store travels as its folder, with whatever was changed since it was opened."""
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        if self.store is None or not self.store.describes(self):
+            return Graph, tuple((given | {"store": None}).values())
+        changed = {name: given[name] for name in ("classes", "name", "notes")}
+        if not np.may_share_memory(self.labels, self.store.arrays["labels"]):
+            changed["labels"] = self.labels
+        if any(getattr(self.split, part) is not self.store.arrays[part] for part in PARTS):
+            changed["split"] = self.split
+        return _reopened, (self.store.reopen, self.store.fingerprint, changed)
+
     def __repr__(self) -> str:
         return (
             f"{self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
             f"{self.num_features:,} features, {self.num_classes:,} classes"
         )
+
+
+def _reopened(reopen: Callable[[], Graph], fingerprint: str, changed: dict[str, Any]) -> Graph:
+    graph = reopen()
+    if graph.on_disk.fingerprint != fingerprint:
+        raise InputError(f"The store {graph.on_disk.folder} has changed since it was pickled.")
+    return replace(graph, **changed)

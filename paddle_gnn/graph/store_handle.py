@@ -1,6 +1,7 @@
 """What a graph on disk knows of its folder, and the limits within which it is worked on."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ class Store:
         fingerprint: changes whenever an array's file does.
         arrays: every memory map, by name.
         inputs: the adjacency, features and text columns that were opened.
+        reopen: opens it again, as in another process.
         memory: the most resident memory for this process, in bytes; None takes what is available.
         scheduler: the address of a Dask scheduler, or a ``Client``.
         scratch: where blocks are kept, if not in the store.
@@ -29,6 +31,7 @@ class Store:
     fingerprint: str
     arrays: dict[str, np.ndarray]
     inputs: tuple[Any, ...]
+    reopen: Callable[[], Any]
     memory: int | None = None
     scheduler: Any = None
     scratch: Path | None = None
@@ -39,6 +42,11 @@ class Store:
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
+
+    def describes(self, graph: Any) -> bool:
+        """Whether the graph's edges and columns are still those of the files."""
+        own = (graph.adjacency, graph.features, graph.text_columns)
+        return all(ours is stored for ours, stored in zip(own, self.inputs))
 
     def spare_memory(self) -> int:
         self.release()

@@ -62,7 +62,7 @@ def load(
 
     Args:
         data: a built-in name, a file, a folder, a `Graph`, a SciPy matrix, a NetworkX graph, a
-            ``pgl.Graph`` or a PyG ``Data``.
+            ``pgl.Graph``, a PyG ``Data`` or a DGL graph.
         nodes, edges: tables, as paths or data frames; or lists of them.
         features: a table with ids, a matrix, or a .npy, .npz or .json file.
         id, label, source, target, weight, split: columns, where their names are not the usual

@@ -73,7 +73,7 @@ def per_class(rows: Sequence[Mapping[str, Any]], cell: Any = percent) -> str:
 
 
 class Evaluation(dict[str, Any]):
-    """What `Classifier.evaluate` returns: a dict that a notebook shows as tables."""
+    """What `Model.evaluate` returns: a dict that a notebook shows as tables."""
 
     def _repr_html_(self) -> str:
         figures = {"nodes": f"{self['nodes']:,}", **headline_figures(self)}

@@ -1,16 +1,22 @@
 """The baseline that ignores the graph."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from paddle_gnn.models.bounded import BoundedModel
+from paddle_gnn.models.precomputed import PrecomputedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MLP(BoundedModel):
-    """A perceptron on each node's own features. The keywords are those of `NeuralModel`."""
+class MLP(PrecomputedModel):
+    """A multilayer perceptron on each node's own features X [N, F].
+
+        Y = softmax(ReLU(X W0 + b0) W1 + b1),  with W0 [F, hidden] and W1 [hidden, C]
+
+    The keywords are those of `PrecomputedModel`.
+    """
 
     layers: int = 2
     optimizer: str = "adam"
 
-    def mixes(self) -> list[list[float]]:
-        return [[1.0]]
+    def propagate(self, adjacency: Any, features: Any) -> Any:
+        return features

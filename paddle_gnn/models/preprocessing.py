@@ -48,7 +48,7 @@ def propagate(
     rows = graph.num_nodes if nodes is None else len(nodes)
     remedy = "Ask for fewer rows with nodes=."
     require_memory(4 * rows * encoder.width * min(hops + 1, 3), "Propagating", remedy)
-    matrix = propagation_matrix(graph.adjacency, normalize_adjacency)
+    matrix = propagation_matrix(graph.adjacency, "symmetric" if normalize_adjacency else "none")
     with serial_blas():
-        mix = [0] * int(hops) + [1]
-        return Propagated(matrix, encoder.encode(graph, numbers), [mix], nodes).to_array()
+        last_hop = [0] * int(hops) + [1]
+        return Propagated(matrix, encoder.encode(graph, numbers), [last_hop], nodes).to_array()

@@ -28,8 +28,7 @@ from paddle_gnn._runtime.files import (
 )
 from paddle_gnn._runtime.version import __version__
 from paddle_gnn.errors import InputError, notify
-from paddle_gnn.graph.labels import unlabelled_marks
-from paddle_gnn.models.version1 import upgrade_network
+from paddle_gnn.models.version1 import upgrade
 
 KIND = "paddle_gnn model"
 VERSION = 2
@@ -141,7 +140,7 @@ def read_state(folder: PathLike) -> dict[str, Any]:
             json.dumps(manifest["model"]),
             object_hook=lambda node: arrays[node["$array"]] if set(node) == {"$array"} else node,
         )
-    return _from_version1(state) if manifest["version"] == 1 else state
+    return upgrade(state) if manifest["version"] == 1 else state
 
 
 def _read_files(folder: Path) -> tuple[dict[str, Any], bytes]:
@@ -163,14 +162,3 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     if not _ARRAY_FILE.fullmatch(str(manifest.get("arrays"))):
         raise InputError(f"{path} is damaged or was edited. Copy or save it again.")
     return manifest
-
-
-def _from_version1(state: dict[str, Any]) -> dict[str, Any]:
-    state = state | {"provenance": None, "label_noise": 0.0}
-    classes = [*map(str, state["classes"])]
-    if unlabelled_marks(classes, None):  # then, fewer marks stood for no label
-        marks = [] if "-1" in classes else ["-1"]
-        state["read_options"] = state["read_options"] | {"unlabelled": marks}
-    if "members" in state:
-        return state | {"members": [_from_version1(member) for member in state["members"]]}
-    return upgrade_network(state)

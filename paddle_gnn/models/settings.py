@@ -29,11 +29,14 @@ SETTINGS = {
     "layers": Setting(int, "layers with weights", least=1, most=MOST_LAYERS),
     "dropout": Setting(float, "share of hidden units dropped in training", below=1),
     "input_dropout": Setting(float, "share of input features dropped in training", below=1),
-    "residual": Setting(bool, "add each hidden layer's input to its output"),
+    "heads": Setting(int, "attention heads that share a hidden layer of GAT", least=1),
+    "attention_dropout": Setting(float, "share of GAT's messages dropped in training", below=1),
+    "norm": Setting(str, "normalise each hidden layer", choices=("layer", "batch")),
+    "residual": Setting(bool, "add each layer's input to its output"),
     "self_weight": Setting(bool, "give the node itself a weight matrix of its own"),
     "engine": Setting(str, "what aggregates messages", choices=("auto", "fast", "pgl")),
     "batch_size": Setting(
-        int, "nodes in a mini-batch of GCN, with sampled neighbours", least=1, most=MOST_NODES
+        int, "nodes in a mini-batch, with sampled neighbours", least=1, most=MOST_NODES
     ),
     "fanout": Setting(int, "neighbours sampled for each node in each layer", least=1),
     "epochs": Setting(int, "passes over the training nodes", least=1),
@@ -62,6 +65,10 @@ def check_settings(model: Any) -> None:
         name, value = field.name, getattr(model, field.name)
         if value is None and "None" in str(field.type):
             continue
+        if name == "build":
+            if not callable(value) or hasattr(value, "sublayers"):
+                raise InputError("build must be a function, such as lambda inputs, outputs: Net().")
+            continue
         kind, _, least, below, choices, most = SETTINGS[name]
         if choices:
             require_choice(name, value, choices)
@@ -75,7 +82,13 @@ def check_settings(model: Any) -> None:
         elif kind is not str and value > most:
             raise InputError(f"{name} is {value!r}, and the limit is {most:,}.")
         setattr(model, name, kind(value))
-    _refuse(model, _idle(type(model), model.settings))
+    settings = model.settings
+    _refuse(model, _idle(type(model), settings))
+    if settings.get("hidden", 0) % settings.get("heads", 1):
+        raise InputError(
+            "hidden is {hidden}, which {heads} heads cannot share equally. It counts the units of "
+            "all heads together.".format(**settings)
+        )
 
 
 def _is_number(value: Any, kind: type) -> bool:
@@ -99,11 +112,9 @@ def effective(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The keywords that the others leave without effect, and why."""
-    layers = settings.get("layers", 3)
-    if layers == 1:
-        yield from ((name, "with one layer (layers=2 adds one)") for name in ("hidden", "dropout"))
-    if layers < 3:
-        yield "residual", "with fewer than 3 layers, since it joins one hidden layer to the next"
+    if settings.get("layers") == 1:
+        for name in ("hidden", "dropout", "norm", "heads"):
+            yield name, "with one layer (layers=2 adds one)"
     if settings.get("hops") == 0:
         yield from ((name, "with hops=0") for name in ("alpha", "normalize_adjacency"))
     if kind.__name__ == "MLP":

@@ -1,22 +1,31 @@
 """Scalable Inception Graph Networks."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from paddle_gnn.models.bounded import BoundedModel
+import numpy as np
+
+from paddle_gnn.models.precomputed import PrecomputedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SIGN(BoundedModel):
-    """A layer on [X, Â X, ..., Â^K X], side by side (Frasca et al. 2020).
+class SIGN(PrecomputedModel):
+    """Frasca et al. 2020, "SIGN: Scalable Inception Graph Neural Networks".
 
-    Each hop has weights of its own, so neighbours that tend to differ can count against a class.
+        Y = softmax([X, Â X, ..., Â^K X] W + b)
+
+    X is [N, F] and W [(K + 1) F, C]. Each hop has weights of its own, so neighbours that tend to
+    differ can count against a class.
 
     Args:
-        hops: K.
-        layers: 1 is linear; more put hidden layers on top. The rest are as in `NeuralModel`.
+        hops: K. With ``layers=2`` it has the paper's hidden layer. The rest are as in
+            `PrecomputedModel`.
     """
 
     hops: int = 2
 
-    def mixes(self) -> list[list[float]]:
-        return [[0.0] * hop + [1.0] for hop in range(self.hops + 1)]
+    def propagate(self, adjacency: Any, features: Any) -> Any:
+        hops = [features]
+        for _ in range(self.hops):
+            hops.append(adjacency @ hops[-1])
+        return np.hstack(hops)

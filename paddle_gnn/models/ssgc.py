@@ -1,23 +1,30 @@
 """Simple Spectral Graph Convolution."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from paddle_gnn.models.bounded import BoundedModel
+from paddle_gnn.models.precomputed import PrecomputedModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SSGC(BoundedModel):
-    """A linear layer on α X + (1 - α) / K Σ_k=1..K Â^k X (Zhu and Koniusz 2021).
+class SSGC(PrecomputedModel):
+    """Zhu and Koniusz 2021, "Simple Spectral Graph Convolution".
+
+        Y = softmax((α X + (1 - α) / K Σ_k=1..K Â^k X) W + b)
+
+    The mean of many hops reaches far without drowning what is near. X is [N, F] and W [F, C].
 
     Args:
         hops: K.
-        alpha: the share of the node's own features. The rest are as in `NeuralModel`.
+        alpha: the share of the node's own features. The rest are as in `PrecomputedModel`.
     """
 
     hops: int = 16
     alpha: float = 0.15
 
-    def mixes(self) -> list[list[float]]:
-        if not self.hops:
-            return [[1.0]]
-        return [[self.alpha] + [(1 - self.alpha) / self.hops] * self.hops]
+    def propagate(self, adjacency: Any, features: Any) -> Any:
+        hop, total = features, self.alpha * features
+        for _ in range(self.hops):
+            hop = adjacency @ hop
+            total = total + (1 - self.alpha) / self.hops * hop
+        return total if self.hops else features

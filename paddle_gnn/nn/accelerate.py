@@ -1,14 +1,24 @@
 """Our sparse product behind a ``pgl.Graph``, for code that is written with stock PGL layers."""
 
-from functools import cache, cached_property
+import copy
+import warnings
+from collections.abc import Callable
+from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from paddle_gnn.backend import Tensor, import_pgl, paddle, tensor_graph
+from paddle_gnn.backend import Tensor, import_pgl, paddle
 from paddle_gnn.errors import InputError
-from paddle_gnn.nn.ops import affine
+from paddle_gnn.nn.devices import as_array
+from paddle_gnn.nn.internals import cpu_tensor
+from paddle_gnn.nn.tensor_maps import both_or_neither
 from paddle_gnn.propagation.sparse import SparseMap
+
+Product = Callable[[np.ndarray], np.ndarray]
+# For each graph, its edges and their matrices. PGL converts whatever a graph itself holds.
+_matrices: "WeakKeyDictionary[Any, tuple[Tensor, dict[str, SparseMap]]]" = WeakKeyDictionary()
 
 
 def accelerate(graph: Any) -> Any:
@@ -23,16 +33,24 @@ def accelerate(graph: Any) -> Any:
             f"accelerate takes a pgl.Graph, not a {type(graph).__name__}. See Graph.to_pgl()."
         )
     fast = tensor_graph(graph)
-    edges, nodes = fast.edges.numpy().reshape(-1, 2), int(fast.num_nodes)
-    if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
-        raise InputError(f"An edge names a node outside 0 to {nodes - 1}. Check num_nodes.")
     if not isinstance(fast, _Accelerated):
         fast.__class__ = _accelerated(fast.__class__)
-    keys = edges[:, 1].astype(np.int64) << 32 | edges[:, 0]
-    keys.sort()
-    indptr = np.append(0, np.bincount(edges[:, 1], minlength=nodes).cumsum())
-    fast._sum = SparseMap(indptr, keys.astype(np.int32), None, nodes, reused=True)
+    _matrices_of(fast)
     return fast
+
+
+def tensor_graph(graph: Any) -> Any:
+    """A copy of a ``pgl.Graph`` that holds tensors."""
+    if graph.is_tensor():
+        # PGL's `numpy()` changes the indexes and the dicts of features in place.
+        fresh = copy.copy(graph)
+        for name, part in vars(graph).items():
+            if not paddle.is_tensor(part):
+                setattr(fresh, name, copy.copy(part))
+        return fresh
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Paddle warns of the way in which PGL copies tensors
+        return graph.tensor(inplace=False)
 
 
 @cache
@@ -40,30 +58,71 @@ def _accelerated(stock: type) -> type:
     return type(f"Accelerated{stock.__name__}", (_Accelerated, stock), {})
 
 
-class _Accelerated:
-    _sum: SparseMap
+def _empty_accelerated(stock: type) -> Any:
+    return object.__new__(_accelerated(stock))
 
-    @cached_property
-    def _mean(self) -> SparseMap:
-        total = self._sum
-        scale = 1 / np.maximum(np.diff(total.indptr), 1).astype(np.float32)
-        return SparseMap(total.indptr, total.indices, None, total.num_columns, scale, reused=True)
+
+class _Accelerated:
+    def __reduce__(self) -> tuple[Any, ...]:
+        stock = type(self).__bases__[1]
+        return _empty_accelerated, (stock,), vars(self)
 
     def send_recv(self, feature: Tensor, reduce_func: str = "sum", out_size: Any = None) -> Tensor:
         return self.send_u_recv(feature, reduce_func, out_size)
 
-    def send_u_recv(self, feature: Tensor, reduce_op: str = "sum", out_size: Any = None) -> Tensor:
-        nodes = self._sum.num_columns
-        if (
-            reduce_op not in ("sum", "mean")
-            or not isinstance(feature, paddle.Tensor)
-            or feature.dtype != paddle.float32
-            or not feature.place.is_cpu_place()
-            or feature.shape[0] != nodes
-            or (out_size is not None and int(out_size) != nodes)
-        ):
+    def send_ue_recv(
+        self, feature: Tensor, edge_feature: Tensor, *args: Any, **named: Any
+    ) -> Tensor:
+        pair = both_or_neither(feature, edge_feature)
+        return super().send_ue_recv(*pair, *args, **named)  # type: ignore[misc]
+
+    def send_u_recv(
+        self: Any, feature: Tensor, reduce_op: str = "sum", out_size: Any = None
+    ) -> Tensor:
+        is_ours = (
+            self.is_tensor()
+            and reduce_op in ("sum", "mean")
+            and isinstance(feature, paddle.Tensor)
+            and feature.dtype == paddle.float32
+            and feature.place.is_cpu_place()
+            and feature.size
+            and feature.shape[0] == int(self.num_nodes)
+            and (out_size is None or int(out_size) == feature.shape[0])
+        )
+        if not is_ours:
             return super().send_u_recv(feature, reduce_op, out_size)  # type: ignore[misc]
-        matrix = self._sum if reduce_op == "sum" else self._mean
-        if feature.ndim == 2:
-            return affine(matrix, feature)
-        return affine(matrix, feature.reshape([nodes, -1])).reshape(feature.shape)
+        matrix = _matrices_of(self)[reduce_op]
+        return _multiplied(feature, matrix.multiply, matrix.multiply_transposed)
+
+
+def _matrices_of(graph: Any) -> dict[str, SparseMap]:
+    if graph in _matrices and _matrices[graph][0] is graph.edges:
+        return _matrices[graph][1]
+    edges, nodes = graph.edges.numpy().reshape(-1, 2), int(graph.num_nodes)
+    if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
+        raise InputError(f"An edge names a node outside 0 to {nodes - 1}. Check num_nodes.")
+    keys = edges[:, 1].astype(np.int64) << 32 | edges[:, 0]
+    keys.sort()
+    degrees, indices = np.bincount(edges[:, 1], minlength=nodes), keys.astype(np.int32)
+    indptr = np.append(0, degrees.cumsum())
+    scales = {"sum": None, "mean": 1 / np.maximum(degrees, 1).astype(np.float32)}
+    made = {k: SparseMap(indptr, indices, None, nodes, v, reused=True) for k, v in scales.items()}
+    _matrices[graph] = graph.edges, made
+    return made
+
+
+def _multiplied(x: Tensor, multiply: Product, transposed: Product) -> Tensor:
+    """A square matrix times ``x``, with gradients of any order.
+
+    A ``PyLayer`` crashes in a second backward pass, and gets second derivatives wrong. So this is
+    a copy of ``x`` that is overwritten, behind a hook that multiplies the gradient.
+    """
+    shape = x.shape
+    product = cpu_tensor(multiply(as_array(x.contiguous()).reshape(shape[0], -1)).reshape(shape))
+    if x.stop_gradient or not paddle.is_grad_enabled():
+        return product
+    hooked = x.contiguous().clone()
+    hooked.register_hook(lambda gradient: _multiplied(gradient, transposed, multiply))
+    out = hooked.clone()
+    out.detach().copy_(product, True)
+    return out

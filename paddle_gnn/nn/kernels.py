@@ -1,4 +1,4 @@
-"""Bias, ReLU and dropout in one pass over a layer's output, and one pass back."""
+"""Bias, activation and dropout in one pass over a layer's output, and one pass back."""
 
 import numpy as np
 from numba import njit, types
@@ -8,21 +8,26 @@ _INPUT = types.Array(types.float32, 2, "C", readonly=True)
 _VECTOR = types.Array(types.float32, 1, "C", readonly=True)
 
 
+@njit(inline="always")
+def is_kept(counter: int, dropout: float) -> bool:
+    """Whether dropout keeps the cell with this number, by a hash of it."""
+    word = np.uint32
+    # Numba widens each product to 64 bits; the casts let LLVM use 32-bit lanes.
+    noise = word(word(counter) * word(0x9E3779B1))
+    noise = word(word(noise ^ (noise >> word(16))) * word(0x85EBCA6B))
+    noise = word(word(noise ^ (noise >> word(13))) * word(0xC2B2AE35))
+    return noise >= word(dropout * 4294967295.0)  # type: ignore[return-value]
+
+
 @njit(types.void(_MATRIX, _VECTOR, *[types.float32] * 2, types.uint32), nogil=True, cache=True)
 def activate(x: np.ndarray, bias: np.ndarray, floor: float, dropout: float, counter: int) -> None:
-    """``x = dropout(max(x + bias, floor))``. A hash of ``counter`` and its place drops a cell."""
-    word = np.uint32
-    threshold = word(dropout * 4294967295.0)
+    """``x = dropout(max(x + bias, floor))``, where the cells are numbered from ``counter``."""
     scale, zero = np.float32(1 / (1 - dropout)), np.float32(0)
     for row in range(x.shape[0]):
-        first = word(counter + row * x.shape[1])
+        first = np.uint32(counter + row * x.shape[1])
         for column in range(x.shape[1]):
-            # Numba widens each product to 64 bits; the casts let LLVM use 32-bit lanes.
-            noise = word(word(first + column) * word(0x9E3779B1))
-            noise = word(word(noise ^ (noise >> word(16))) * word(0x85EBCA6B))
-            noise = word(word(noise ^ (noise >> word(13))) * word(0xC2B2AE35))
             value = max(x[row, column] + bias[column], floor) * scale
-            x[row, column] = value if noise >= threshold else zero
+            x[row, column] = value if is_kept(first + column, dropout) else zero
 
 
 @njit(
@@ -38,7 +43,9 @@ def activation_gradient(
     scale, zero = np.float32(1 / (1 - dropout)), np.float32(0)
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):
-            value = gradient[row, column] * (scale if output[row, column] > zero else zero)
+            cell = output[row, column]
+            slope = scale + min(cell, zero)  # only ELU goes below 0, where its slope is 1 + itself
+            value = gradient[row, column] * (slope if cell != zero else zero)
             out[row, column] = value
             sums[column] += value
     return sums

@@ -19,7 +19,7 @@ from paddle_gnn._runtime.mapped import gather, open_array, release, windows
 from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency
-from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
+from paddle_gnn.propagation.sparse import SparseMap, degree_scale, degrees_of, in_unit
 
 BLOCK_BYTES = 1 << 24
 NODES_FILE = "nodes.npy"
@@ -163,7 +163,7 @@ class Hop:
         self.source.project(rows, self.terms[-1], self.columns, panel[rows, : self.used])
         if self.normalize:
             indptr, _, weights = self._entries(rows)
-            panel[rows] *= degree_scale(indptr, weights)[:, None]
+            panel[rows] *= degree_scale(degrees_of(indptr, weights))[:, None]
             release(weights)
 
     def _entries(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -183,7 +183,7 @@ class Hop:
             raise InputError(f"The store is damaged from node {rows.start} on. Convert it again.")
         term, scale = self.terms[self.level], None
         if self.normalize:
-            scale = degree_scale(indptr, weights)
+            scale = degree_scale(degrees_of(indptr, weights))
         for_next = scale if self.level else None
         if term is None and for_next is not None:
             scale, for_next = for_next * for_next, None

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from paddle_gnn._runtime import buffers
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.propagation.subgraphs import reach
+from paddle_gnn.propagation.subgraphs import k_hop_blocks
 
 Features = DenseMap | SparseMap
 _LANES = 16
@@ -19,6 +20,15 @@ _CACHED_CELLS = 2_000_000
 def pagerank_coefficients(alpha: float, hops: int) -> list[float]:
     """Those of ``hops`` steps of Z ← (1 - alpha) Â Z + alpha X, from Z = X."""
     return [alpha * (1 - alpha) ** hop for hop in range(hops)] + [(1 - alpha) ** hops]
+
+
+def hop_coefficients(formula: Callable[[Any, Any], Any], hops: int) -> list[list[float]]:
+    """For each group of columns of ``formula(Â, X)``, its coefficients of X, Â X, Â² X and so on.
+
+    With a matrix that shifts by one place for Â, and (1, 0, 0, ...) for X, it spells them out.
+    """
+    groups = formula(np.eye(hops + 1, k=-1), np.eye(hops + 1, 1)).T
+    return [group[: group.nonzero()[0].max(initial=0) + 1].tolist() for group in groups]
 
 
 def reusable(features: Features) -> Features:
@@ -35,7 +45,8 @@ class Diffusion:
     def __init__(
         self, matrix: SparseMap, coefficients: Sequence[float], targets: np.ndarray | None = None
     ) -> None:
-        self.blocks = reach(matrix, targets, len(coefficients) - 1)
+        self.coefficients = coefficients
+        self.blocks = k_hop_blocks(matrix, targets, len(coefficients) - 1)
         self.sources = self.blocks[0].sources if self.blocks else targets
         self.shape = (
             matrix.shape[0] if targets is None else len(targets),
@@ -78,18 +89,18 @@ class Diffusion:
 
 
 class Propagated:
-    """Rows ``targets`` of [Σ_k c_k Â^k X for each mix c], side by side, not yet multiplied out."""
+    """Rows ``targets`` of [Σ_k c_k Â^k X for each c in ``groups``], not yet multiplied out."""
 
     def __init__(
         self,
         matrix: SparseMap,
         features: Features,
-        mixes: Sequence[Sequence[float]],
+        groups: Sequence[Sequence[float]],
         targets: np.ndarray | None = None,
     ) -> None:
-        diffusions = [Diffusion(matrix, mix, targets) for mix in mixes]
+        diffusions = [Diffusion(matrix, each, targets) for each in groups]
         self.parts = [(each, features.take_rows(each.sources)) for each in diffusions]
-        self.shape = (diffusions[0].shape[0], len(mixes) * features.shape[1])
+        self.shape = (diffusions[0].shape[0], len(groups) * features.shape[1])
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         width = x.shape[1]

@@ -9,7 +9,7 @@ from paddle_gnn.propagation.subgraphs import Block, compact_block
 def sample_rows(
     matrix: SparseMap, rows: np.ndarray, fanout: int, rng: np.random.Generator
 ) -> SparseMap:
-    """These rows of Â with their self-loops and at most ``fanout`` neighbours; right on average.
+    """These rows of Â with any self-loop and at most ``fanout`` neighbours; right on average.
 
     A longer row is cut into ``fanout`` equal stretches. One neighbour is drawn from each, and
     weighs as much as the whole stretch.
@@ -17,24 +17,25 @@ def sample_rows(
     starts = matrix.indptr[rows]
     degrees = matrix.indptr[rows + 1] - starts
     drawn = np.minimum(degrees, fanout)
-    indptr = np.append(0, (drawn + 1).cumsum())
-    loops = indptr[1:] - 1
-    stretch = np.repeat(degrees / np.maximum(drawn, 1), drawn + 1)
-    slots = np.arange(indptr[-1]) - np.repeat(indptr[:-1], drawn + 1)
+    counts = drawn + (matrix.diagonal >= 0)
+    indptr = np.append(0, counts.cumsum())
+    stretch = np.repeat(degrees / np.maximum(drawn, 1), counts)
+    slots = np.arange(indptr[-1]) - np.repeat(indptr[:-1], counts)
     # Float32 draws stay far enough below 1 that no sum is rounded up into the next stretch.
     entries = ((slots + rng.random(len(slots), np.float32)) * stretch).astype(np.int64)
-    entries += np.repeat(starts, drawn + 1)
+    entries += np.repeat(starts, counts)
     indices, values = np.empty(len(slots), np.int32), stretch.astype(np.float32)
     if len(matrix.indices):
         matrix.indices.take(entries, out=indices, mode="clip")
         if matrix.values is not None:
             values *= matrix.values.take(entries, mode="clip")
-    indices[loops], values[loops] = rows, 1
+    if matrix.diagonal >= 0:
+        indices[indptr[1:] - 1], values[indptr[1:] - 1] = rows, 1
     row_scale = None if matrix.row_scale is None else matrix.row_scale[rows]
     return SparseMap(indptr, indices, values, matrix.num_columns, row_scale, matrix.column_scale)
 
 
-def sampled_reach(
+def sampled_blocks(
     matrix: SparseMap,
     targets: np.ndarray,
     hops: int,
@@ -42,7 +43,7 @@ def sampled_reach(
     rng: np.random.Generator,
     gather: bool,
 ) -> list[Block]:
-    """Like `reach`. Without ``gather``, the outermost block reads its sources in place."""
+    """Like `k_hop_blocks`. Without ``gather``, the outermost block reads its sources in place."""
     blocks = []
     for hop in range(1, hops + 1):
         rows = sample_rows(matrix, targets, fanout, rng)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,9 @@ from paddle_gnn._runtime import buffers
 from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.dense import LinearMap
+
+# Â = D̃^-1/2 (A + I) D̃^-1/2; plain A + I; or D^-1 A, the mean of the neighbours alone.
+Normalization = Literal["symmetric", "none", "mean"]
 
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
@@ -23,8 +26,8 @@ class SparseMap:
 
     ``indptr`` is int64, ``indices`` int32 and the rest float32, where None stands for ones.
     With ``diagonal`` at 0 or more, row ``r`` also has a 1 in column ``r + diagonal``: its
-    self-loop. ``reused`` says that many products will follow, so that even small ones are worth
-    loading the kernel for.
+    self-loop. ``symmetric`` is said of the CSR part. ``reused`` says that many products will
+    follow, so that even small ones are worth loading the kernel for.
     """
 
     indptr: np.ndarray
@@ -79,7 +82,7 @@ class SparseMap:
         return result
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
-        if self.symmetric:
+        if self.symmetric and self.row_scale is self.column_scale:
             return self.multiply(x)
         return self.to_scipy().T @ x if self._suits_scipy(x) else self._transposed.multiply(x)
 
@@ -126,8 +129,10 @@ class SparseMap:
 
     @cached_property
     def _transposed(self) -> "SparseMap":
+        if self.symmetric:
+            return replace(self, row_scale=self.column_scale, column_scale=self.row_scale)
         if self.diagonal >= 0 and self.shape[0] != self.num_columns:
-            return self.take_rows(np.arange(self.shape[0]))._transposed
+            return self.with_loops_written()._transposed
         if self._pattern is not None and self.values is not None:
             indptr, indices, order = self._pattern._positions_by_column
             values = self.values.take(order)
@@ -197,6 +202,11 @@ class SparseMap:
         scales = (row_scale, self.column_scale)
         return SparseMap(indptr, indices, values, self.num_columns, *scales, reused=self.reused)
 
+    def with_loops_written(self) -> "SparseMap":
+        """With an entry for each self-loop, and for no other row's edges."""
+        is_plain = self.diagonal < 0 and self.num_entries == len(self.indices)
+        return self if is_plain else self.take_rows(np.arange(self.shape[0]))
+
     def _as_csr(self, values: np.ndarray) -> sp.csr_array:
         # With 64-bit offsets SciPy would copy the indices to match.
         indptr = self.indptr.astype(np.int32) if len(values) < 2**31 else self.indptr
@@ -209,7 +219,7 @@ class SparseMap:
     @cached_property
     def _explicit(self) -> sp.csr_array:
         if self.diagonal >= 0:
-            return self.take_rows(np.arange(self.shape[0]))._explicit
+            return self.with_loops_written()._explicit
         values = np.ones(len(self.indices), np.float32) if self.values is None else self.values
         if self.column_scale is not None:
             values = values * self.column_scale.take(self.indices)
@@ -246,9 +256,13 @@ def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
     return sums
 
 
-def degree_scale(indptr: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """D̃^-1/2, where a node's degree is the weight that it receives, its self-loop included."""
-    degrees = np.diff(indptr) if weights is None else row_sums(indptr, weights)
+def degrees_of(indptr: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The weight that each node receives from others."""
+    return np.diff(indptr) if weights is None else row_sums(indptr, weights)
+
+
+def degree_scale(degrees: np.ndarray) -> np.ndarray:
+    """D̃^-1/2, which counts the self-loop."""
     return (1 / np.sqrt(degrees + 1.0)).astype(np.float32)
 
 
@@ -259,18 +273,19 @@ def in_unit(weights: np.ndarray | None, count: int, unit: float) -> np.ndarray |
     return np.full(count, 1 / unit, np.float32) if weights is None else weights / np.float32(unit)
 
 
-def propagation_matrix(adjacency: Adjacency, normalize: bool = True, unit: float = 1) -> SparseMap:
-    """Â = D̃^-1/2 (A + I) D̃^-1/2, or plain A + I, where A has the weights divided by ``unit``."""
-    weights = in_unit(adjacency.weights, len(adjacency.indices), unit)
-    scale = degree_scale(adjacency.indptr, weights) if normalize else None
-    return SparseMap(
-        adjacency.indptr,
-        adjacency.indices,
-        weights,
-        adjacency.num_nodes,
-        scale,
-        scale,
-        diagonal=0,
-        symmetric=not adjacency.directed,
-        reused=len(adjacency.indices) > _SCIPY_WORK // 40,
-    )
+def normalized(edges: SparseMap, degrees: np.ndarray, normalization: Normalization) -> SparseMap:
+    if normalization == "mean":
+        return replace(edges, row_scale=(1 / np.where(degrees > 1e-30, degrees, 1)).astype("f4"))
+    scale = degree_scale(degrees) if normalization == "symmetric" else None
+    return replace(edges, row_scale=scale, column_scale=scale, diagonal=0)
+
+
+def propagation_matrix(
+    adjacency: Adjacency, normalization: Normalization = "symmetric", unit: float = 1
+) -> SparseMap:
+    """Â, where A has the weights divided by ``unit``."""
+    indptr, indices = adjacency.indptr, adjacency.indices
+    weights = in_unit(adjacency.weights, len(indices), unit)
+    symmetric, reused = not adjacency.directed, len(indices) > _SCIPY_WORK // 40
+    edges = SparseMap(indptr, indices, weights, len(indptr) - 1, symmetric=symmetric, reused=reused)
+    return normalized(edges, degrees_of(indptr, weights), normalization)

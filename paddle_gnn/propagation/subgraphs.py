@@ -1,4 +1,4 @@
-"""Only the nodes within reach: the pieces of Â that some target rows depend on."""
+"""The k-hop subgraph of some nodes: the pieces of Â that their rows depend on."""
 
 from dataclasses import dataclass, replace
 
@@ -25,13 +25,13 @@ class Block:
 
 
 def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
-    """Drop the columns that ``rows``, which hold their self-loops, do not use."""
+    """Drop the columns that are neither used by ``rows`` nor ``targets`` themselves."""
     if len(rows.indices) < _FEW * rows.num_columns:
-        sources, inverse = np.unique(rows.indices, return_inverse=True)
-        indices, own = inverse.astype(np.int32), sources.searchsorted(targets)
+        sources, inverse = np.unique(np.append(rows.indices, targets), return_inverse=True)
+        indices, own = inverse[: len(rows.indices)].astype(np.int32), inverse[len(rows.indices) :]
     else:
         used = np.zeros(rows.num_columns, bool)
-        used[rows.indices] = True
+        used[rows.indices] = used[targets] = True
         sources = np.flatnonzero(used)
         if len(sources) > _NEARLY_ALL * rows.num_columns:
             return Block(rows, None, targets)
@@ -47,7 +47,7 @@ def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
     return Block(matrix, sources, own)
 
 
-def reach(matrix: SparseMap, targets: np.ndarray | None, hops: int) -> list[Block]:
+def k_hop_blocks(matrix: SparseMap, targets: np.ndarray | None, hops: int) -> list[Block]:
     """The blocks whose product is rows ``targets`` of ``matrix ** hops``, outermost first."""
     blocks = []
     for _ in range(hops):

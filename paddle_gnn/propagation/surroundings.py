@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from paddle_gnn.graph.adjacency import Adjacency
-from paddle_gnn.propagation.sparse import SparseMap, degree_scale, in_unit
+from paddle_gnn.propagation.sparse import Normalization, SparseMap, degrees_of, in_unit, normalized
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Surroundings:
     """The sorted ``nodes`` whose messages reach one node, and how many hops away each is.
 
     ``matrix`` is Â among them, with the degrees of the whole graph. The outermost nodes only
-    send, so their rows hold nothing but the self-loop.
+    send, so their rows hold no edges.
     """
 
     nodes: np.ndarray
@@ -31,7 +31,7 @@ def surroundings(
     adjacency: Adjacency,
     node: int,
     hops: int,
-    normalize: bool,
+    normalization: Normalization,
     unit: float,
     before_reading: Callable[[int], None],
 ) -> Surroundings:
@@ -61,13 +61,11 @@ def surroundings(
     nodes, distances = nodes[order], np.repeat(range(hops + 1), list(map(len, rings)))[order]
     position[nodes] = np.arange(len(nodes))
 
-    scale = None
-    if normalize and whole.values is None and unit == 1:
-        scale = degree_scale(np.append(0, counts(nodes).cumsum()), None)
-    elif normalize:
+    degrees = counts(nodes)
+    if normalization != "none" and (whole.values is not None or unit != 1):
         received = rows_of(nodes)
-        scale = degree_scale(received.indptr, received.values)
+        degrees = degrees_of(received.indptr, received.values)
     inner = rows_of(nodes[distances < hops])
     indptr = np.append(0, (counts(nodes) * (distances < hops)).cumsum())
-    matrix = SparseMap(indptr, position[inner.indices], inner.values, len(nodes), scale, scale, 0)
-    return Surroundings(nodes, distances, matrix)
+    edges = SparseMap(indptr, position[inner.indices], inner.values, len(nodes))
+    return Surroundings(nodes, distances, normalized(edges, degrees, normalization))

@@ -1,7 +1,7 @@
 """``report.html``: one file with no script, which loads nothing."""
 
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from paddle_gnn._runtime.version import __version__
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import is_labelled
 from paddle_gnn.models import display
+from paddle_gnn.models.model import Model
 from paddle_gnn.report import plots
 from paddle_gnn.report.results import describe_run, is_large, sample
 from paddle_gnn.summary import degree_summary, homophily
-
-if TYPE_CHECKING:
-    from paddle_gnn.models.classifier import Classifier
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _OPEN_ROWS = 25
@@ -26,7 +24,7 @@ _PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
 
 
 def write_report(
-    model: "Classifier",
+    model: Model,
     graph: Graph,
     path: PathLike = "report.html",
     *,
@@ -115,7 +113,7 @@ def _data(graph: Graph) -> str:
     return facts(rows | {"notes": "; ".join(graph.notes)})
 
 
-def _model(model: "Classifier", result: dict[str, Any]) -> str:
+def _model(model: Model, result: dict[str, Any]) -> str:
     rows = result["description"] | {
         "trained": result["trained"] and "{trained}, on data {fingerprint}".format(**result),
         "temperature": f"{model.temperature:.3g}",
@@ -126,7 +124,7 @@ def _model(model: "Classifier", result: dict[str, Any]) -> str:
     return facts(rows)
 
 
-def _curves(model: "Classifier", graph: Graph) -> str:
+def _curves(model: Model, graph: Graph) -> str:
     if model.history:
         return plots.curves(model)._repr_svg_()
     if hasattr(model, "leaderboard"):
@@ -135,7 +133,7 @@ def _curves(model: "Classifier", graph: Graph) -> str:
     return _remark(f"{why}For curves, train with --history, or fit(graph, history=True).")
 
 
-def _confusion(model: "Classifier") -> str:
+def _confusion(model: Model) -> str:
     several = " Off the diagonal: nodes that missed the row's label and wrongly got the column's."
     return (
         "The darker a cell, the larger its share of the row's class." + several * model.multilabel
@@ -157,7 +155,7 @@ def _classes(evaluation: dict[str, Any]) -> str:
     return _remark(f"The {_OPEN_ROWS} largest of {count:,}.") + shown + rest
 
 
-def _least_certain(model: "Classifier", graph: Graph) -> str:
+def _least_certain(model: Model, graph: Graph) -> str:
     nodes = sample(graph.num_nodes, len(model.classes))
     probabilities = model.predict_proba(graph, nodes)
     lowest = np.argsort(probabilities.max(axis=1), kind="stable")[:_UNCERTAIN_NODES]

@@ -3,33 +3,28 @@
 ``part`` is ``"train"``, ``"val"`` or ``"test"``; by default the last of these that has nodes.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from paddle_gnn._runtime.mapped import gather
 from paddle_gnn._runtime.markup import counted
-from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import PARTS
 from paddle_gnn.models.display import largest_classes
+from paddle_gnn.models.model import Model
 from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
-from paddle_gnn.report.flattening import flatten
 from paddle_gnn.report.results import best_part, is_large, sample
-from paddle_gnn.training.losses import decide
-
-if TYPE_CHECKING:
-    from paddle_gnn.models.classifier import Classifier
 
 _MOST_CLASSES = 25
 _MOST_NUMBERED = 15
-_MOST_POINTS = 1500
+_MOST_POINTS = 1000
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": FONT_SIZE}
 
 
-def curves(model: "Classifier") -> Picture:
+def curves(model: Model) -> Picture:
     """Loss and accuracy after each epoch, of a model fitted with ``history=True``."""
     if not model.history:
         raise InputError("This model recorded no curves. Train with fit(graph, history=True).")
@@ -39,17 +34,15 @@ def curves(model: "Classifier") -> Picture:
             if values := model.history.get(f"{part}_{kind}"):
                 marker = "o" if len(values) == 1 else None
                 axes.plot(range(1, len(values) + 1), values, c=colour, label=part, marker=marker)
-        axes.set(xlabel="epoch", ylabel=kind)
+        axes.set(xlabel="epoch", ylabel=model.task.metric if kind == "accuracy" else kind)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     both[0].legend(loc="upper right", **_LEGEND)
     both[1].yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    if model.multilabel:
-        both[1].set_ylabel("micro F1")
     return figure
 
 
-def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+def confusion(model: Model, graph: Graph, part: str | None = None) -> Picture:
     """What the nodes of each of the largest classes were taken for, shaded by share of the row.
 
     With several labels per node, a cell off the diagonal counts the nodes that missed the row's
@@ -58,8 +51,8 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     part = part or best_part(model, graph)
     every, left_out, _ = model.scored_nodes(graph, part)
     nodes = gather(every, sample(len(every), len(model.classes)))
-    truth = _flags(model, model.labels_of(graph, nodes))
-    given = _flags(model, decide(model.logits(graph)[nodes], model.multilabel))
+    truth = model.task.indicators(model.labels_of(graph, nodes))
+    given = model.task.indicators(model.task.decide(model.logits(graph)[nodes]))
     shown = _largest(truth.sum(axis=0), _MOST_CLASSES)
     truth, given = (each[:, shown].astype(np.float32) for each in (truth, given))
     right = truth * given
@@ -89,7 +82,7 @@ def confusion(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     return figure
 
 
-def per_class(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+def per_class(model: Model, graph: Graph, part: str | None = None) -> Picture:
     """Precision and recall of the largest classes."""
     part = part or best_part(model, graph)
     evaluation = model.evaluate(graph, part)
@@ -109,13 +102,13 @@ def per_class(model: "Classifier", graph: Graph, part: str | None = None) -> Pic
     return figure
 
 
-def calibration(model: "Classifier", graph: Graph, part: str | None = None) -> Picture:
+def calibration(model: Model, graph: Graph, part: str | None = None) -> Picture:
     """How often predictions of each probability are right. A dot's size is their number."""
     return reliability(model.evaluate(graph, part or best_part(model, graph)))
 
 
 def reliability(evaluation: dict[str, Any]) -> Picture:
-    """`calibration`, from what `Classifier.evaluate` returned."""
+    """`calibration`, from what `Model.evaluate` returned."""
     bins = evaluation["reliability"]
     figure, (axes,) = panels((3, 3), right=0.25)
     axes.plot([0, 1], [0, 1], "--", c="0.7", lw=1)
@@ -130,7 +123,7 @@ def reliability(evaluation: dict[str, Any]) -> Picture:
     return figure
 
 
-def embeddings(model: "Classifier", graph: Graph) -> Picture:
+def embeddings(model: Model, graph: Graph) -> Picture:
     """Some nodes in a plane, alike ones together, coloured by true class or else by prediction.
 
     A large graph's nodes are placed by their logits, which are at hand.
@@ -141,13 +134,12 @@ def embeddings(model: "Classifier", graph: Graph) -> Picture:
         share = min(_MOST_POINTS / sum(map(len, labelled)), 1)
         picks = (gather(x, sample(len(x), 1, int(share * len(x)) + 1)) for x in labelled)
         nodes = np.sort(np.concatenate(list(picks)))
-        flags = _flags(model, model.labels_of(graph, nodes))
+        flags = model.task.indicators(model.labels_of(graph, nodes))
     else:
         nodes = sample(graph.num_nodes, 1, _MOST_POINTS)
-        flags = _flags(model, decide(logits[nodes], model.multilabel))
+        flags = model.task.indicators(model.task.decide(logits[nodes]))
     rows = logits[nodes] if is_large(graph) else model.embed(graph, nodes)
-    with serial_blas():
-        points = flatten(rows)
+    points = _in_a_plane(rows)
 
     sizes = flags.sum(axis=0)
     shown = [each for each in _largest(sizes, len(COLOURS)) if sizes[each]]
@@ -175,14 +167,25 @@ def embeddings(model: "Classifier", graph: Graph) -> Picture:
     return figure
 
 
+def _in_a_plane(rows: np.ndarray) -> np.ndarray:
+    """t-SNE (van der Maaten and Hinton 2008). Principal components would pile up most classes."""
+    from sklearn.manifold import TSNE
+
+    rows = np.asarray(rows, np.float32) / max(float(np.ptp(rows, axis=0).max()), 1e-30)
+    # A little noise parts equal rows, and gives a single column a second one to start from.
+    noise = np.random.default_rng(0).normal(0, 1e-4, (len(rows), rows.shape[1] + 1))
+    rows = np.pad(rows - rows.mean(axis=0), [(0, 0), (0, 1)]) + noise
+    if len(rows) < 4:
+        return rows[:, :2]
+    # Four times as fast as the defaults, and classes lie as well apart.
+    quick = {"max_iter": 300, "angle": 0.8, "early_exaggeration": 4, "random_state": 0}
+    return TSNE(perplexity=min(15, len(rows) / 3), **quick).fit_transform(rows)
+
+
 def _say_left_out(figure: Picture, left_out: int | None) -> None:
     if left_out != 0:
         words = f"without {left_out:,} learned nodes" if left_out else "may count training nodes"
         figure.text(1, 1, words, ha="right", va="top", size=7, c="0.4")
-
-
-def _flags(model: "Classifier", labels: np.ndarray) -> np.ndarray:
-    return labels == 1 if labels.ndim == 2 else labels[:, None] == np.arange(len(model.classes))
 
 
 def _largest(sizes: np.ndarray, most: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +17,7 @@ from paddle_gnn._runtime.files import PathLike, atomic_path, check_output, remov
 from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.training.losses import decide
-
-if TYPE_CHECKING:
-    from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.models.model import Model
 
 _ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
 _CELLS_AT_ONCE = 1_000_000
@@ -37,7 +34,7 @@ def check_destination(path: PathLike, inputs: Sequence[Path] = ()) -> Path:
 
 
 def write_predictions(
-    model: "Classifier",
+    model: Model,
     graph: Graph,
     path: PathLike,
     probabilities: bool = False,
@@ -55,9 +52,7 @@ def write_predictions(
                 _write_text(tables, out, "\t" if name.endswith(".tsv") else ",")
 
 
-def _tables(
-    model: "Classifier", graph: Graph, every_class: bool, embeddings: bool
-) -> Iterator[pa.Table]:
+def _tables(model: Model, graph: Graph, every_class: bool, embeddings: bool) -> Iterator[pa.Table]:
     classes, logits = model.classes.tolist(), model.logits(graph)
     embedded = model.embed(graph) if embeddings else np.empty((0, 0))
     step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
@@ -65,7 +60,7 @@ def _tables(
         for start in range(0, graph.num_nodes, step):
             rows = slice(start, min(start + step, graph.num_nodes))
             block = logits[rows]
-            probabilities, chosen = model.calibrated(block), decide(block, model.multilabel)
+            probabilities, chosen = model.calibrated(block), model.task.decide(block)
             columns = {"id": _column(graph.node_ids(rows))}
             if model.multilabel:
                 columns["label"] = _joined(chosen, classes)

@@ -1,15 +1,13 @@
 """One run as plain data: what ``train`` prints, saves and draws."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import PARTS
-
-if TYPE_CHECKING:
-    from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.models.model import Model
 
 _MOST_CELLS = 1_000_000
 _RUNS = 250
@@ -20,13 +18,13 @@ def is_large(graph: Graph) -> bool:
     return graph.num_nodes > 100_000 or graph.num_edges > 2_000_000
 
 
-def scorable_parts(model: "Classifier", graph: Graph) -> list[str]:
+def scorable_parts(model: Model, graph: Graph) -> list[str]:
     """The parts of the split that have nodes, but for validation nodes that the model trains on."""
     parts = [part for part in PARTS if len(getattr(graph.split, part))]
     return [part for part in parts if not (part == "val" and model.trains_on_validation)]
 
 
-def best_part(model: "Classifier", graph: Graph) -> str:
+def best_part(model: Model, graph: Graph) -> str:
     """The part of the split that says most about new nodes, among those that have labels."""
     if parts := scorable_parts(model, graph):
         return parts[-1]
@@ -42,7 +40,7 @@ def sample(count: int, classes: int, most: int = 200_000) -> np.ndarray:
     return (starts[:, None] + np.arange(most // _RUNS)).ravel()
 
 
-def describe_run(model: "Classifier", graph: Graph) -> dict[str, Any]:
+def describe_run(model: Model, graph: Graph) -> dict[str, Any]:
     """The data and the model, with its figures on the `best_part`."""
     part = best_part(model, graph)
     sizes = {part: len(getattr(graph.split, part)) for part in PARTS}

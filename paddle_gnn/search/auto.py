@@ -7,28 +7,26 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime.progress import progress_bar
-from paddle_gnn.catalog import model_class
 from paddle_gnn.graph import Graph
 from paddle_gnn.models import display
-from paddle_gnn.models.classifier import Classifier
+from paddle_gnn.models.model import Model
 from paddle_gnn.models.sgc import SGC
-from paddle_gnn.search.combining import Combination, combine, teach
-from paddle_gnn.search.families import first_families, taught_families
+from paddle_gnn.search.combining import Combination, averaged, combine, self_training_folds
+from paddle_gnn.search.families import KINDS, first_families, self_trained_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
 from paddle_gnn.search.leaderboard import leaderboard
 from paddle_gnn.search.trials import Workbench
 from paddle_gnn.search.tuning import Allowance, Tuner
-from paddle_gnn.training.calibration import fit_calibration
+from paddle_gnn.training.fitted import FittedNetwork
 from paddle_gnn.training.footprint import require_whole, search_memory, smoothing_memory
-from paddle_gnn.training.losses import as_logits, probabilities
 from paddle_gnn.training.smoothing import Smoothing
 
-_TEACHING_STARTS = 0.5
+_SELF_TRAINING_STARTS = 0.5
 _REFITTED = "refit: the validation nodes were trained on, so they are not scored"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Auto(Classifier):
+class Auto(Model):
     """Searches models, hops, scaling and decay, and averages the best.
 
     Candidates train on the training labels and are judged on the validation labels. Where those
@@ -42,26 +40,26 @@ class Auto(Classifier):
 
     Attributes after `fit`:
         leaderboard: the best of each kind of model, with its held-out accuracy and Brier loss.
-        members, shares: the models whose calibrated probabilities are averaged, and their weights.
-        smoothing: the Correct and Smooth step that follows, or None.
+        members, ensemble_weights: the models whose calibrated probabilities are averaged.
     """
 
     budget: float = 30.0
     trials: int | None = None
     refit: bool = False
-    device: str = "cpu"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.members: list[Any] = []
-        self.shares: list[float] = []
-        self.smoothing: Smoothing | None = None
+        self.members: list[Model] = []
+        self.ensemble_weights: list[float] = []
         self.leaderboard: list[dict[str, Any]] = []
         self.search = ""
 
-    @property
-    def smooths(self) -> bool:
-        return self.smoothing is not None
+    def weighted_members(self) -> list[tuple[FittedNetwork, float]]:
+        return [
+            (network, weight)
+            for member, weight in zip(self.members, self.ensemble_weights)
+            for network, _ in member.weighted_members()
+        ]
 
     @property
     def trains_on_validation(self) -> bool:
@@ -76,11 +74,11 @@ class Auto(Classifier):
                 split = replace(split, train=np.union1d(split.train, split.val), val=split.val[:0])
             only = SGC(**common).fit(replace(graph, split=split), history=history)
             only.provenance = None  # ours stands for it
-            self.members, self.shares, self.encoder = [only], [1.0], only.encoder
+            self.members, self.ensemble_weights, self.encoder = [only], [1.0], only.encoder
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
             self.history, self.epochs_run = only.history, only.epochs_run
-            return self._logits(graph)
+            return self.raw_logits(graph)
         require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
         tuner = self._tune(graph, allowance, common, progress)
@@ -99,7 +97,7 @@ class Auto(Classifier):
         folds = make_folds(graph, np.random.default_rng(self.seed))
         train_size = len(folds[0].train)
         # Guessed labels add little where the real ones already cover much of the graph.
-        teaching = not graph.multilabel and 4 * train_size < graph.num_nodes
+        self_training = not graph.multilabel and 4 * train_size < graph.num_nodes
         with progress_bar(100, "searching", "%", progress) as bar:
             shown = 0
 
@@ -114,11 +112,11 @@ class Auto(Classifier):
             tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
             for position, family in enumerate(first_families(train_size)):
                 tuner.begin(family, folds, required=position < 2)
-            if teaching:
-                tuner.climb(until=_TEACHING_STARTS)
-                if taught := teach(tuner, folds):
-                    for family in taught_families():
-                        tuner.begin(family, taught)
+            if self_training:
+                tuner.climb(until=_SELF_TRAINING_STARTS)
+                if guessed := self_training_folds(tuner, folds):
+                    for family in self_trained_families():
+                        tuner.begin(family, guessed)
             tuner.climb(until=1)
         return tuner
 
@@ -126,37 +124,27 @@ class Auto(Classifier):
         bench = tuner.bench
         self.members, self.smoothing = result.members, result.smoothing
         self.encoder = self.members[0].encoder
-        self.shares = list(result.shares.values())
-        self.leaderboard = leaderboard(tuner.ranked(), result.shares)
+        self.ensemble_weights = list(result.weights.values())
+        self.leaderboard = leaderboard(tuner.ranked(), result.weights)
         self.epochs_run = self.members[0].epochs_run
         self.notes = [*bench.context().encoder.notes, *tuner.notes]
         if self.calibrate:
-            self.temperature, self.label_noise = fit_calibration(result.held_logits, bench.truth)
+            self._held_out = result.held_logits, bench.judge.truth
         folds = len(bench.folds)
-        held_out = bench.accuracy(probabilities(result.held_logits, self.multilabel))
+        held_out = bench.judge.score(self.task.probabilities(result.held_logits))
         self.search = (
-            f"{tuner.allowance.used_trials} trials, {held_out:.1%} on {len(bench.truth):,} "
+            f"{tuner.allowance.used_trials} trials, {held_out:.1%} on {len(bench.judge.truth):,} "
             f"held-out nodes{f' in {folds} folds' if folds > 1 else ''}, seed {self.seed}"
         )
         if self.refit:
             self.notes.append(_REFITTED)
 
-    def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
-        """The search has done it, on every held-out node."""
-
-    def _logits(self, graph: Graph) -> np.ndarray:
+    def raw_logits(self, graph: Graph) -> np.ndarray:
         if self.smoothing is not None:
-            needed = smoothing_memory(graph, len(self.classes))
+            needed = smoothing_memory(graph, self.task.outputs)
             require_whole(graph, needed, f"Smoothing on {graph.name}")
-        beliefs: Any = 0
-        for member, share in zip(self.members, self.shares):
-            own = probabilities(member._logits(graph), self.multilabel, member.temperature)
-            beliefs += np.float32(share) * own
-        logits = as_logits(beliefs, self.multilabel)
-        if self.smoothing is None:
-            return logits
-        known, unit = self.known_nodes(graph), self.encoder.weight_unit(graph)
-        return self.smoothing.apply(graph, logits, known, self.labels_of(graph, known), unit)
+        logits = (member.raw_logits(graph) for member in self.members)
+        return self.task.logits(averaged(zip(self.members, logits, self.ensemble_weights)))
 
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
         return self.members[0].embed(graph, nodes)
@@ -177,13 +165,12 @@ class Auto(Classifier):
         return {
             "members": [member.state() for member in self.members],
             "smoothing": self.smoothing and asdict(self.smoothing),
-            **{name: getattr(self, name) for name in ("shares", "leaderboard", "search")},
+            **{name: getattr(self, name) for name in ("ensemble_weights", "leaderboard", "search")},
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.device = "cpu"
-        self.members = [model_class(each["name"]).from_state(each) for each in state["members"]]
+        self.members = [KINDS[each["name"]].from_state(each) for each in state["members"]]
         self.encoder = self.members[0].encoder
         self.smoothing = state["smoothing"] and Smoothing(**state["smoothing"])
-        self.shares, self.leaderboard = state["shares"], state["leaderboard"]
+        self.ensemble_weights, self.leaderboard = state["ensemble_weights"], state["leaderboard"]
         self.search = state["search"]

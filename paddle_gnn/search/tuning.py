@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.models.neural import NeuralModel
-from paddle_gnn.models.settings import effective
-from paddle_gnn.search.families import Family, Settings, Step, passes
+from paddle_gnn.search.candidates import Candidate, Settings, Step
+from paddle_gnn.search.families import Family
 from paddle_gnn.search.folds import Fold
 from paddle_gnn.search.trials import Trial, Workbench
 
@@ -73,14 +72,14 @@ class Tuner:
         return sorted((trials[0] for trials in self.best.values()), key=lambda trial: trial.loss)
 
     def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
-        model = family.kind(**family.start | self._common)
-        if required or (self.allowance.progress < 1 and self._affordable(model, folds)):
+        candidate = family.start(self._common)
+        if required or (self.allowance.progress < 1 and self._affordable(candidate, folds)):
             longest = _LONGEST_START if self.best else _LONGEST_FIRST
-            self._try(family, model, folds, longest, required)
+            self._try(family, candidate, folds, longest, required)
         if not self.pass_seconds:
             start = time.perf_counter()
-            self.bench.logits(model)
-            self.pass_seconds = (time.perf_counter() - start) / passes(model)
+            candidate.logits()
+            self.pass_seconds = (time.perf_counter() - start) / candidate.cost
 
     def climb(self, until: float) -> None:
         """Until that share of the allowance is used, or no contender has a step left to try."""
@@ -95,15 +94,16 @@ class Tuner:
 
     def _step_from(self, best: Trial) -> bool:
         family = best.family
-        options = list(family.neighbours(best.models[0]))
+        options = list(best.fitted[0].next_steps())
         options = [options[index] for index in self._rng.permutation(len(options))]
         # Go on in a direction that helped. Otherwise, decay and scaling matter most.
         last = self._momentum.get(family)
         options.sort(key=lambda each: (each[0] != last, each[0][0] not in _FIRST_TO_TUNE))
-        for step, settings in options:
-            model = family.kind(**effective(family.kind, settings))
-            if (family, repr(model)) not in self._tried and self._affordable(model, best.folds):
-                self._try(family, model, best.folds, _LONGEST_TRIAL)
+        for step, candidate in options:
+            if (family, repr(candidate.model)) not in self._tried and self._affordable(
+                candidate, best.folds
+            ):
+                self._try(family, candidate, best.folds, _LONGEST_TRIAL)
                 self._momentum[family] = None if self.best[family][0] is best else step
                 return True
         return False
@@ -111,19 +111,19 @@ class Tuner:
     def _try(
         self,
         family: Family,
-        model: NeuralModel,
+        candidate: Candidate,
         folds: list[Fold],
         longest: float,
         required: bool = False,
     ) -> None:
-        self._tried.add((family, repr(model)))
+        self._tried.add((family, repr(candidate.model)))
         known = self.best.get(family, [])
-        fixed = self._fixed(model, folds)
+        fixed = self._fixed(candidate, folds)
         seconds = min(max(longest * self.allowance.total, fixed), self._spare() - fixed / 3)
         start = time.perf_counter()
         try:
             rival = known[0].first_loss if known else math.inf
-            trial = self.bench.run(family, model, folds, seconds, rival)
+            trial = self.bench.run(family, candidate, folds, seconds, rival)
         except InputError as error:  # it diverged, or does not fit in memory
             if not self.best and required:
                 raise
@@ -131,27 +131,27 @@ class Tuner:
             trial = None
         self.allowance.used_trials += 1
         self._spent[family] += 1 if self.allowance.trials else time.perf_counter() - start
-        self._tried.add((family, repr(model)))  # now with the epochs that it ran
+        self._tried.add((family, repr(candidate.model)))  # now with the epochs that it ran
         if trial is not None and math.isfinite(trial.loss):
             self.best[family] = sorted([*known, trial], key=lambda each: each.loss)
             del self.best[family][_KEPT_OF_A_FAMILY:]
         self._report()
 
-    def _affordable(self, model: NeuralModel, folds: list[Fold]) -> bool:
-        return self._spare() > 1.5 * self._fixed(model, folds)
+    def _affordable(self, candidate: Candidate, folds: list[Fold]) -> bool:
+        return self._spare() > 1.5 * self._fixed(candidate, folds)
 
-    def _fixed(self, model: NeuralModel, folds: list[Fold]) -> float:
+    def _fixed(self, candidate: Candidate, folds: list[Fold]) -> float:
         """What no deadline can cut short: preparing, one epoch and judging."""
-        return 3 * len(folds) * self.prediction_seconds(model)
+        return 3 * len(folds) * self.prediction_seconds(candidate)
 
-    def prediction_seconds(self, model: NeuralModel) -> float:
-        return passes(model) * self.pass_seconds
+    def prediction_seconds(self, candidate: Candidate) -> float:
+        return candidate.cost * self.pass_seconds
 
     def _spare(self) -> float:
         """Seconds left, less those to predict with the leaders, to smooth, and to train anew."""
         reserve = 0.0
         for trial in self.ranked()[:4]:
             folds = len(trial.folds)
-            reserve += 2 * folds * self.prediction_seconds(trial.models[0])
+            reserve += 2 * folds * self.prediction_seconds(trial.fitted[0])
             reserve += 15 * folds * self.pass_seconds + self.retraining * trial.seconds / folds
         return self.allowance.left - min(reserve, 0.2 * self.allowance.total)

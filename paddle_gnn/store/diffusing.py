@@ -41,13 +41,13 @@ class Diffuser:
     widest: int
     progress: bool = True
 
-    def features(self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
-        """[Σ_k c_k Â^k X for each mix c] for sorted ``nodes``, as an array on disk."""
+    def features(self, groups: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
+        """[Σ_k c_k Â^k X for each c in ``groups``] for sorted ``nodes``, as an array on disk."""
         width = self.source.encoder.width
         size = (
-            4 * width * len(mixes) * (self.source.graph.num_nodes if nodes is None else len(nodes))
+            4 * width * len(groups) * (self.source.graph.num_nodes if nodes is None else len(nodes))
         )
-        parts = [self.blocks([c or None for c in mix], width, nodes, size) for mix in mixes]
+        parts = [self.blocks([c or None for c in each], width, nodes, size) for each in groups]
         return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
 
     def spill(self, pieces: Iterator[np.ndarray]) -> np.ndarray:
@@ -203,8 +203,8 @@ def propagate_stored(
     diffuser = Diffuser(
         StoredFeatures(graph, encoder, encoder.reader(graph)), normalize, encoder.width
     )
-    mixes = [[0.0] * hops + [1.0]]
+    groups = [[0.0] * hops + [1.0]]
     if nodes is None:
-        return diffuser.features(mixes, None)
+        return diffuser.features(groups, None)
     distinct, positions = np.unique(nodes, return_inverse=True)
-    return diffuser.features(mixes, distinct)[positions]
+    return diffuser.features(groups, distinct)[positions]

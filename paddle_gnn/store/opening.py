@@ -1,6 +1,7 @@
 """A store's folder, checked and opened as a `Graph` of memory maps. See docs/formats.md."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
     ids: Any = _text(arrays, "ids") if "ids_text" in arrays else arrays.get("ids")
     fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()
     names = manifest["feature_names"]
+    reopen = partial(open_store, folder, limits[0], limits[1], limits[2], check=False)
     return Graph(
         adjacency,
         features,
@@ -88,7 +90,9 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
         text_columns=text_columns,
         name=manifest["name"],
         notes=tuple(manifest["notes"]),
-        store=Store(folder, fingerprint, arrays, (adjacency, features, text_columns), *limits),
+        store=Store(
+            folder, fingerprint, arrays, (adjacency, features, text_columns), reopen, *limits
+        ),
         read_options=manifest["read_options"],
         weighted=manifest["weighted"] if manifest["version"] > 1 else "weights" in arrays,
     )

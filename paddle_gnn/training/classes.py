@@ -8,6 +8,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.spelling import INTEGER
 from paddle_gnn.graph.splits import PARTS, is_labelled
+from paddle_gnn.training.tasks import Multilabel, Task
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -71,13 +72,14 @@ def _sole(labels: np.ndarray) -> np.ndarray:
 
 
 def aligned_labels(
-    graph: Graph, nodes: np.ndarray, classes: np.ndarray, multilabel: bool
+    graph: Graph, nodes: np.ndarray, classes: np.ndarray, task: Task
 ) -> tuple[np.ndarray, list[object]]:
     """The labels of ``nodes``, and their classes: ``classes``, then those that it lacks.
 
     To a model that gives one label, having several or none is one more class that it lacks.
     """
     labels, names = np.asarray(graph.labels[nodes]), classes.tolist()
+    multilabel = isinstance(task, Multilabel)
     if graph.classes is classes and graph.multilabel == multilabel:
         return labels, names
     position = {name: index for index, name in enumerate(class_names(classes))}

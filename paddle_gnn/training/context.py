@@ -1,31 +1,81 @@
-"""A graph as one model sees it."""
+"""A graph as a model sees it: encoded features and Â, cut to what some nodes depend on."""
 
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from paddle_gnn._runtime.memory import require_memory
+from paddle_gnn.backend import Tensor
 from paddle_gnn.errors import notify
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.graph import Graph
+from paddle_gnn.nn.devices import as_array
+from paddle_gnn.nn.engines import message_graph
+from paddle_gnn.nn.network import Inputs
+from paddle_gnn.nn.tensor_maps import Operand, placed
 from paddle_gnn.propagation.dense import LinearMap
-from paddle_gnn.propagation.diffusion import Features, Propagated
-from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
-from paddle_gnn.training.footprint import fits
+from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, reusable
+from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_matrix
+from paddle_gnn.propagation.subgraphs import Block, k_hop_blocks
+from paddle_gnn.training.footprint import fits, require_whole
 
-Self = TypeVar("Self", bound="Context")
+Nodes = np.ndarray | None  # None stands for all
 # Several networks may predict one graph, and each several times.
 _said: weakref.WeakKeyDictionary[Graph, set[str]] = weakref.WeakKeyDictionary()
 
 
+class Propagation(NamedTuple):
+    """[Σ_k c_k Â^k X for each list c of ``coefficients``], and the layer that reads them."""
+
+    coefficients: Sequence[Sequence[float]]
+    normalization: Normalization
+    layer_width: int
+
+
+class Workload(NamedTuple):
+    """What a model will do with a graph, which decides whether that is done in memory.
+
+    Attributes:
+        sizes: of the layers, the inputs first.
+        memory: the bytes that it takes with the whole graph in memory.
+        precomputed: whether it reads the graph only as `Propagation`, which can stay on disk.
+        batch_size: where neighbours are sampled.
+    """
+
+    name: str = ""
+    sizes: Sequence[int] = ()
+    memory: int = 0
+    precomputed: bool = False
+    batch_size: int | None = None
+
+
+class GraphView(Protocol):
+    """The ways in which a network can read a graph. ``passes`` is how often it will do so."""
+
+    def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> Operand:
+        """Their rows of the propagated features."""
+
+    def subgraph(
+        self, normalization: Normalization, hops: int, engine: str, nodes: Nodes, passes: int
+    ) -> Inputs:
+        """Their k-hop subgraph: the edges of each layer, and the features of its outer nodes."""
+
+    def diffusion(
+        self, normalization: Normalization, coefficients: Sequence[float], nodes: Nodes
+    ) -> Inputs:
+        """Their rows of Σ_k c_k Â^k, and the features of the nodes that those rows reach."""
+
+
 @dataclass(eq=False)
 class Context:
-    """Encoded features and Â, each made on first use. Models with equal settings can share one.
+    """A `GraphView` in memory. Copies share what is ``made``, so models can share that work.
 
     ``read`` encodes some rows, and the edge weights are divided by ``weight_unit``.
     """
@@ -34,42 +84,94 @@ class Context:
     encoder: Encoder
     read: Callable[[Rows], Features]
     weight_unit: float
-    normalize_adjacency: bool = True
+    workload: Workload = Workload()
+    progress: bool | None = None
+    made: dict[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def for_training(cls: type[Self], graph: Graph, scaling: str = "auto", **rest: Any) -> Self:
+    @staticmethod
+    def for_training(graph: Graph, scaling: str = "auto") -> "Context":
         """With an encoder that is fitted to ``graph``."""
         numbers = Numbers(graph)
         encoder = Encoder.fit(graph, scaling, numbers)
         unit = encoder.edge_weights.unit if encoder.edge_weights else 1.0
-        return cls(graph, encoder, encoder.reader(graph, numbers=numbers), unit, **rest)
+        return Context(graph, encoder, encoder.reader(graph, numbers=numbers), unit)
 
-    @classmethod
-    def for_predicting(
-        cls: type[Self], graph: Graph, encoder: Encoder, propagates: bool, **rest: Any
-    ) -> Self:
+    @staticmethod
+    def for_predicting(graph: Graph, encoder: Encoder, reads_edges: bool) -> "Context":
         """Says once how ``graph`` differs from the one that ``encoder`` was fitted to."""
         notes: list[str] = []
         read = encoder.reader(graph, notes)
-        unit = encoder.weight_unit(graph, notes) if propagates else 1.0
+        unit = encoder.weight_unit(graph, notes) if reads_edges else 1.0
         said = _said.setdefault(graph, set())
         for note in notes:
             if note not in said:
                 said.add(note)
                 notify(note)
-        return cls(graph, encoder, read, unit, **rest)
+        return Context(graph, encoder, read, unit)
 
-    @cached_property
+    @property
     def features(self) -> Features:
-        return self.read(slice(0, self.graph.num_nodes))
+        if "features" not in self.made:
+            self.made["features"] = self.read(slice(0, self.graph.num_nodes))
+        return self.made["features"]
 
-    @cached_property
-    def matrix(self) -> SparseMap:
-        return propagation_matrix(self.graph.adjacency, self.normalize_adjacency, self.weight_unit)
+    def matrix(self, normalization: Normalization) -> SparseMap:
+        if normalization not in self.made:
+            adjacency, unit = self.graph.adjacency, self.weight_unit
+            self.made[normalization] = propagation_matrix(adjacency, normalization, unit)
+        return self.made[normalization]
 
-    def propagated(
-        self, mixes: Sequence[Sequence[float]], nodes: np.ndarray | None, width: int, passes: int
-    ) -> LinearMap:
-        """`Propagated` features, in the form that suits ``passes`` products of that ``width``."""
-        propagated = Propagated(self.matrix, self.features, mixes, nodes)
-        return propagated.cheapest(width, passes, partial(fits, self.graph))
+    def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
+        coefficients, normalization, width = propagation
+        product = Propagated(self.matrix(normalization), self.features, coefficients, nodes)
+        return product.cheapest(width, passes, partial(fits, self.graph))
+
+    def subgraph(
+        self, normalization: Normalization, hops: int, engine: str, nodes: Nodes, passes: int
+    ) -> Inputs:
+        return self.inputs_of(k_hop_blocks(self.matrix(normalization), nodes, hops), engine, passes)
+
+    def inputs_of(self, blocks: list[Block], engine: str, passes: int = 1) -> Inputs:
+        features = reusable(self.features.take_rows(blocks[0].sources))
+        graphs = [message_graph(blocks[0], engine, features if passes > 1 else None)]
+        return Inputs(
+            graphs + [message_graph(each, engine) for each in blocks[1:]], placed(features)
+        )
+
+    def diffusion(
+        self, normalization: Normalization, coefficients: Sequence[float], nodes: Nodes
+    ) -> Inputs:
+        spread = Diffusion(self.matrix(normalization).for_reuse(), coefficients, nodes)
+        return Inputs(placed(spread), placed(reusable(self.features.take_rows(spread.sources))))
+
+    # `DiskContext` does the following in blocks.
+
+    def require_room(self) -> None:
+        """Refuse the workload before it starts, if it would run out of memory."""
+        name, graph = self.workload.name, self.graph
+        require_whole(graph, self.workload.memory, f"{name} on {graph.name}")
+        require_memory(
+            self.workload.memory,
+            f"{name} on {graph.num_nodes:,} nodes",
+            "Write a store with `paddle-gnn convert` and train SGC on that.",
+        )
+
+    def at_work(self) -> AbstractContextManager[None]:
+        """Around a whole fit or prediction."""
+        return nullcontext()
+
+    def precompute(
+        self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool
+    ) -> int | None:
+        """Get ready to train on these nodes; return how many fit at a time, or None if all do."""
+        return None
+
+    def map_propagated(
+        self,
+        propagation: Propagation,
+        head: Callable[[Operand], Tensor],
+        weight: Tensor,
+        nodes: Nodes,
+    ) -> np.ndarray:
+        """``head`` of the propagated features, which it reads only as a product with ``weight``."""
+        return as_array(head(placed(self.propagated(propagation, nodes, 1))))

@@ -22,12 +22,12 @@ def network_memory(
     hops: int = 2,
     copies: bool = True,
     forms: int = 0,
-    mixes: int = 1,
+    groups: int = 1,
 ) -> int:
     """Bytes for layers of these ``sizes``, inputs first.
 
     ``copies`` says whether encoding copies dense float32 features, and ``forms`` how many more
-    arrays of their size the network makes, as by a hop or by dropout. Each of several ``mixes``
+    arrays of their size the network makes, as by a hop or by dropout. Each of several ``groups``
     of hops has its own copy of what is in reach.
     """
     hidden, classes = sum(sizes[1:-1]), sizes[-1]
@@ -38,9 +38,9 @@ def network_memory(
     nodes, entries = _copied_shares(graph, len(graph.split.train), hops)
     nodes += _copied_shares(graph, len(graph.split.val), hops)[0]
     # A copied entry of Â or of sparse features is transposed too, for the gradient.
-    blocks = max(mixes - 1, 1) * entries * (len(graph.adjacency.indices) + graph.num_nodes)
+    blocks = max(groups - 1, 1) * entries * (len(graph.adjacency.indices) + graph.num_nodes)
     blocks *= 24 if graph.adjacency.weights is None else 32
-    features = _features(graph) * (forms + mixes - 1 + nodes + (0 if _is_dense(graph) else 2))
+    features = _features(graph) * (forms + groups - 1 + nodes + (0 if _is_dense(graph) else 2))
     return int(encoded_memory(graph, copies) + features + blocks) + activations + _parameters(sizes)
 
 
@@ -104,11 +104,8 @@ def fits(graph: Graph, needed: int) -> bool:
 def works_in_blocks(graph: Graph, needed: int) -> bool:
     """Whether to take the on-disk path for a job that needs so many bytes beside the graph."""
     store = graph.store
-    if store is None:
+    if store is None or not store.describes(graph):
         return False
-    own = (graph.adjacency, graph.features, graph.text_columns)
-    if any(ours is not stored for ours, stored in zip(own, store.inputs)):
-        return False  # a changed copy of the graph, which the files no longer describe
     if store.memory is not None or store.scheduler is not None:
         return True
     return 2 * (store.nbytes + needed) > store.spare_memory()

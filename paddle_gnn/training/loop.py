@@ -1,38 +1,40 @@
-"""The one training loop. It knows batches and a network, and never which model it serves."""
+"""The one training loop. It takes any ``paddle.nn.Layer``, and knows no model."""
 
 import math
 import time
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from paddle_gnn._runtime.buffers import reusing_buffers
 from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn._runtime.threads import paddle_threads
-from paddle_gnn.backend import as_array, as_tensor, paddle
+from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
-from paddle_gnn.nn.layers import Network
-from paddle_gnn.training.losses import Targets, decide
-from paddle_gnn.training.metrics import accuracy
-from paddle_gnn.training.optimizers import Recipe, add_l2_gradient, make_optimizer
+from paddle_gnn.nn.devices import as_array
+from paddle_gnn.nn.internals import add_to_gradient
+from paddle_gnn.nn.network import Inputs
+from paddle_gnn.nn.weights import get_weights, set_weights
+from paddle_gnn.training.optimizers import Recipe, decayed_weights, make_optimizer
+from paddle_gnn.training.targets import Targets
 
 History = dict[str, list[float]]
 DIVERGED = "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
 
 
 class Batch(NamedTuple):
-    inputs: Any
+    inputs: Inputs
     targets: Targets
 
 
+# Each call gives the batches of one epoch.
 Batches = Callable[[], Iterable[Batch]]
 
 
 @paddle.enable_grad()
 def train(
-    network: Network,
+    network: paddle.nn.Layer,
     recipe: Recipe,
     batches: Batches,
     watched: dict[str, Batches],
@@ -45,13 +47,13 @@ def train(
     and a watched ``val``, training stops early and the best weights come back. No epoch but the
     first begins after ``deadline``, a reading of `time.perf_counter`.
     """
-    optimizer = make_optimizer(network, recipe)
+    optimizer, decayed = make_optimizer(network, recipe), decayed_weights(network)
     history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
     best_loss, best_epoch, best_weights = math.inf, 0, None
     epoch = 0
     network.train()
     with (
-        paddle_threads(sum(math.prod(matrix.shape) for matrix in network.matrices)),
+        paddle_threads(sum(math.prod(weight.shape) for weight in decayed)),
         reusing_buffers(),
         progress_bar(recipe.epochs, "training", "epoch", progress) as bar,
     ):
@@ -59,7 +61,9 @@ def train(
             if recipe.anneal and 2 * epoch > recipe.epochs:
                 optimizer.set_lr(recipe.lr * (2 * (1 - epoch / recipe.epochs)))
             for batch in batches():
-                _step(network, optimizer, recipe, batch)
+                loss = step(network, optimizer, batch, decayed, recipe)
+            if not math.isfinite(loss):
+                raise InputError(DIVERGED)
             epoch += 1
             bar.update()
             for part, part_batches in watched.items():
@@ -68,50 +72,54 @@ def train(
             if recipe.patience is not None and "val" in watched:
                 if history["val_loss"][-1] < best_loss:
                     best_loss, best_epoch = history["val_loss"][-1], epoch
-                    best_weights = network.weights()
+                    best_weights = get_weights(network)
                 elif epoch - best_epoch >= recipe.patience:
                     break
     network.eval()
     optimizer.clear_grad(False)
     if best_weights is not None:
-        network.set_weights(best_weights)
+        set_weights(network, best_weights)
     return epoch, history
 
 
-def _step(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> None:
-    backward = partial(_backward, network, optimizer, recipe, batch)
-    if recipe.optimizer == "lbfgs":
-        optimizer.step(lambda: paddle.full([], backward() + _l2_term(network, recipe)))
-    elif math.isfinite(backward()):
-        optimizer.step()
-    else:
-        raise InputError(DIVERGED)
+def step(
+    network: paddle.nn.Layer,
+    optimizer: paddle.optimizer.Optimizer,
+    batch: Batch,
+    decayed: list[Tensor],
+    recipe: Recipe,
+) -> float | Tensor:
+    """One update of the weights. It returns the loss."""
 
+    def backward() -> float | Tensor:
+        optimizer.clear_grad(False)
+        loss = batch.targets.backward(batch.inputs.through(network))
+        if recipe.l2 and recipe.optimizer != "adamw":  # which decays the weights itself
+            with paddle.no_grad():
+                for weight in decayed:
+                    add_to_gradient(weight, recipe.l2)
+        return loss
 
-def _backward(network: Network, optimizer: Any, recipe: Recipe, batch: Batch) -> float:
-    optimizer.clear_grad(False)
-    logits = network.forward(batch.inputs)
-    loss, gradient = batch.targets.loss(as_array(logits))
-    logits.backward(as_tensor(gradient))
-    if recipe.optimizer != "adamw" and recipe.l2:
-        add_l2_gradient(network, recipe.l2)
+    if recipe.optimizer == "lbfgs":  # its line search asks for the whole objective, several times
+        return optimizer.step(lambda: _l2_term(decayed, recipe.l2) + backward())
+    loss = backward()
+    optimizer.step()
     return loss
 
 
-def _l2_term(network: Network, recipe: Recipe) -> float:
-    squares = (np.square(as_array(weight), dtype=float).sum() for weight in network.matrices)
-    return recipe.l2 / 2 * float(sum(squares))
+def _l2_term(weights: list[Tensor], l2: float) -> Tensor:
+    return l2 / 2 * sum((each.detach().square().sum() for each in weights), paddle.zeros([]))
 
 
-def _measure(network: Network, batches: Batches) -> tuple[float, float]:
-    """Loss and accuracy, averaged over the batches by their sizes."""
+def _measure(network: paddle.nn.Layer, batches: Batches) -> tuple[float, float]:
+    """The loss and the task's score, averaged over the batches by their sizes."""
     network.eval()
     totals, nodes = np.zeros(2), 0
     with paddle.no_grad():
         for inputs, targets in batches():
-            logits, labels = as_array(network(inputs)), targets.labels
-            right = accuracy(labels, decide(logits, labels.ndim == 2))
-            totals += len(labels) * np.array([targets.loss(logits)[0], right])
+            logits, labels, task = as_array(inputs.through(network)), targets.labels, targets.task
+            figures = targets.loss(logits)[0], task.score(labels, task.decide(logits))
+            totals += len(labels) * np.array(figures)
             nodes += len(labels)
     network.train()
     return totals[0].item() / nodes, totals[1].item() / nodes

@@ -4,8 +4,9 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from paddle_gnn.backend import paddle
-from paddle_gnn.nn.layers import Network
+from paddle_gnn.backend import Tensor, paddle
+from paddle_gnn.nn.internals import with_direct_steps
+from paddle_gnn.nn.network import Network
 
 
 @dataclass(frozen=True)
@@ -29,57 +30,30 @@ class Recipe:
     batch_size: int | None = None
 
 
-class _DirectStep:
-    """After the first step, go straight to Paddle's update of each parameter.
-
-    What ``step`` does before that (clipping, regularisers, making the moments) has nothing left
-    to do here, and takes a third of an epoch on a small graph.
-    """
-
-    _block: Any = None
-
-    def step(self: Any) -> None:
-        if self._block is None:
-            super().step()  # type: ignore[misc]
-            self._block = paddle.static.default_main_program().global_block()
-            self._rate = self._global_learning_rate()  # `set_lr` fills this tensor in place
-            return
-        for parameter in self._parameter_list:
-            self._append_optimize_op(self._block, (parameter, parameter._grad_ivar()))
-
-    def _create_param_lr(self: Any, parameter_and_gradient: Any) -> Any:
-        return self._global_learning_rate() if self._block is None else self._rate
-
-
-class Adam(_DirectStep, paddle.optimizer.Adam):
-    pass
-
-
-class AdamW(_DirectStep, paddle.optimizer.AdamW):
-    pass
-
-
-class LBFGS(paddle.optimizer.LBFGS):
+class _QuietLBFGS(paddle.optimizer.LBFGS):
     def step(self, closure: Any) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "To copy construct")  # Paddle warns of its own code
             return super().step(closure)
 
 
-def add_l2_gradient(network: Network, l2: float) -> None:
-    for weight in network.matrices:
-        paddle._C_ops.add_(weight._grad_ivar(), paddle._C_ops.scale(weight.detach(), l2, 0.0, True))
+def decayed_weights(network: paddle.nn.Layer) -> list[Tensor]:
+    """The parameters that the L2 term counts: all but biases and scales, which are vectors."""
+    return [each for each in network.parameters() if each.trainable and each.ndim > 1]
 
 
-def make_optimizer(network: Network, recipe: Recipe) -> Any:
-    parameters = network.parameters()
+def make_optimizer(network: paddle.nn.Layer, recipe: Recipe) -> paddle.optimizer.Optimizer:
+    parameters = [each for each in network.parameters() if each.trainable]
     if recipe.optimizer == "lbfgs":
         # Each step is one iteration, with up to 20 evaluations in its line search.
-        return LBFGS(
+        return _QuietLBFGS(
             recipe.lr, 1, 20, history_size=10, line_search_fn="strong_wolfe", parameters=parameters
         )
-    moments = (recipe.lr, recipe.beta1, recipe.beta2, recipe.epsilon, parameters)
+    kind = paddle.optimizer.AdamW if recipe.optimizer == "adamw" else paddle.optimizer.Adam
+    if isinstance(network, Network):
+        kind = with_direct_steps(kind)
+    settings = (recipe.lr, recipe.beta1, recipe.beta2, recipe.epsilon, parameters)
     if recipe.optimizer == "adam":
-        return Adam(*moments)
-    decayed = {weight.name for weight in network.matrices}
-    return AdamW(*moments, recipe.l2 / recipe.epsilon, apply_decay_param_fun=decayed.__contains__)
+        return kind(*settings)
+    decayed = {weight.name for weight in decayed_weights(network)}
+    return kind(*settings, recipe.l2 / recipe.epsilon, apply_decay_param_fun=decayed.__contains__)

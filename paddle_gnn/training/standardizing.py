@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_gnn._runtime.threads import even_bounds, run_blocks
+from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.layout import cached_bounds
+from paddle_gnn.nn.devices import is_fused
+from paddle_gnn.nn.tensor_maps import Operand, as_function, placed
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.sparse import SparseMap, row_sums
-from paddle_gnn.propagation.subgraphs import reach
+from paddle_gnn.propagation.subgraphs import k_hop_blocks
 from paddle_gnn.training.context import Context
 
 _PROBES = 32
@@ -43,10 +46,10 @@ class Standardizer:
         # Rows that differ by rounding alone must not be blown up into a signal.
         return cls(mean, scale if scale > 1e-5 * np.linalg.norm(mean) else np.float32(1))
 
-    def apply(self, inputs: LinearMap) -> LinearMap:
-        """The standardised map. It takes over, and changes, the array of a `DenseMap`."""
+    def apply(self, inputs: LinearMap) -> Operand:
+        """The standardised map, on the current device. It changes the array of a `DenseMap`."""
         if not isinstance(inputs, DenseMap):
-            return _Standardized(inputs, self)
+            return _Standardized(inputs, self) if is_fused() else self._in_paddle(inputs)
         matrix = inputs.matrix
 
         def change(start: int, stop: int) -> None:
@@ -54,7 +57,11 @@ class Standardizer:
             matrix[start:stop] *= 1 / self.scale
 
         run_blocks(change, even_bounds(len(matrix), 8 * matrix.size))
-        return inputs
+        return placed(inputs)
+
+    def _in_paddle(self, inputs: LinearMap) -> Callable[[Tensor], Tensor]:
+        multiply, mean = as_function(inputs), paddle.to_tensor(self.mean[None])
+        return lambda weight: (multiply(weight) - mean @ weight) / float(self.scale)
 
     def fold(self, weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The layer that gives the same outputs on the original inputs."""
@@ -102,7 +109,7 @@ def node_keys(context: Context, nodes: np.ndarray) -> np.ndarray:
         keys = _hashed(keys + contents)
     pattern = SparseMap(adjacency.indptr, adjacency.indices, None, len(keys), diagonal=0)
     few = 20 * len(nodes) < len(keys)
-    blocks = reach(pattern, nodes if few else None, 2)
+    blocks = k_hop_blocks(pattern, nodes if few else None, 2)
     keys = keys if blocks[0].sources is None else keys[blocks[0].sources]
     for block in blocks:
         around = row_sums(block.matrix.indptr, keys.take(block.matrix.indices))

@@ -1,5 +1,6 @@
 """Graph files and other libraries' graphs, as tables or as named arrays."""
 
+import math
 import sys
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -109,11 +110,13 @@ def _edge_columns(network: Any, ids: dict[Any, Any], options: ReadOptions) -> Co
 
 
 def library_arrays(data: Any) -> dict[str, Any] | None:
-    """The named arrays of a ``pgl.Graph`` or a PyG ``Data``; None for anything else."""
+    """The named arrays of a ``pgl.Graph``, a PyG ``Data`` or a DGL graph, and else None."""
     if "pgl" in sys.modules and isinstance(data, sys.modules["pgl"].Graph):
         arrays = {f"edge_{key}": _as_array(value) for key, value in (data.edge_feat or {}).items()}
         arrays |= {key: _as_array(value) for key, value in (data.node_feat or {}).items()}
         arrays["edges"] = _as_array(data.edges).reshape(-1, 2)
+    elif hasattr(type(data), "ndata") and hasattr(type(data), "canonical_etypes"):
+        arrays = _dgl_arrays(data)
     elif type(data).__name__.startswith("HeteroData") or hasattr(type(data), "edge_types"):
         raise InputError(
             f"A {type(data).__name__} has several types of node, whose numbers overlap. Give a "
@@ -125,10 +128,26 @@ def library_arrays(data: Any) -> dict[str, Any] | None:
         return None
     if not names.matching(list(arrays), names.FEATURE_ARRAYS):
         # PGL's own data sets call them words. Without any, this still counts the isolated nodes.
-        count = int(getattr(data, "num_nodes", None) or arrays["edges"].max(initial=-1) + 1)
+        count: Any = getattr(data, "num_nodes", None)
+        count = int((count() if callable(count) else count) or arrays["edges"].max(initial=-1) + 1)
         require_mentioned(count, arrays["edges"].size, f"The {type(data).__name__}")
         arrays["features"] = arrays.pop("words", np.empty((count, 0), np.float32))
     return arrays
+
+
+def _dgl_arrays(graph: Any) -> dict[str, Any]:
+    if len(graph.ntypes) > 1 or len(graph.canonical_etypes) > 1:
+        raise InputError(
+            "This DGL graph has several types of node or edge. Give a graph with one of each, "
+            "such as that of dgl.to_homogeneous()."
+        )
+    # Names with an underscore are DGL's own, such as the `_ID` of a subgraph.
+    arrays = {key: _as_array(value) for key, value in graph.ndata.items() if key[:1] != "_"}
+    for key, value in graph.edata.items():
+        if key[:1] != "_" and math.prod(value.shape[1:]) == 1:
+            name = "weight" if key == "w" else key.removeprefix("edge_")
+            arrays[f"edge_{name}"] = _as_array(value).reshape(-1)
+    return arrays | {"edges": np.column_stack([_as_array(end) for end in graph.edges()])}
 
 
 def _pyg_arrays(data: Any) -> dict[str, Any]:

@@ -1,10 +1,12 @@
-"""What every fitted model can do, given that it can compute logits."""
+"""What every model can do, given that it can compute logits."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -22,49 +24,58 @@ from paddle_gnn.models.provenance import held_out
 from paddle_gnn.models.provenance.record import Provenance
 from paddle_gnn.models.settings import check_settings, check_settings_suit, effective
 from paddle_gnn.training import metrics
-from paddle_gnn.training.calibration import fit_calibration
+from paddle_gnn.training.calibration import Calibration, fit_calibration, representative
 from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
+from paddle_gnn.training.fitted import FittedNetwork
 from paddle_gnn.training.loop import DIVERGED
-from paddle_gnn.training.losses import decide, probabilities
+from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.tasks import TASKS, Multilabel, Task, task_of
 
 if TYPE_CHECKING:
-    from paddle_gnn.explain.explaining import Explanation
+    from paddle_gnn.explain.explanation import Explanation
 
-Self = TypeVar("Self", bound="Classifier")
+Self = TypeVar("Self", bound="Model")
 
 _SCORED_AT_ONCE = 1 << 23
+_SAVED = ("epochs_run", "history", "notes", "read_options")
 _NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))
 # One thread at a time uses a model. The locks are kept apart so that a model can be copied.
-_LOCKS: "WeakKeyDictionary[Classifier, threading.RLock]" = WeakKeyDictionary()
+_LOCKS: "WeakKeyDictionary[Model, threading.RLock]" = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Classifier(ABC):
+class Model(ABC):
     """The base of all models.
 
     Args:
         class_weight: ``"balanced"`` makes rare classes count as much as common ones.
         calibrate: fit the probabilities to the validation nodes. It never changes a label.
+        device: ``cpu`` or ``gpu``.
         seed: the same seed gives the same predictions.
 
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
+        task: whether a node has one class or several.
         encoder: how it reads a graph's columns.
         history: per-epoch curves, if they were asked for.
         provenance: when and from which nodes it learned; None if release 0.1.0 saved it.
+        smoothing: the Correct and Smooth step that follows, or None.
         epochs_run, temperature, label_noise, notes, seconds (for each phase).
     """
 
     class_weight: str | None = None
     calibrate: bool = True
+    device: str = "cpu"
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_settings(self)
         self.classes: np.ndarray = np.empty(0)
         self.encoder: Encoder
-        self.multilabel = False
-        self.temperature, self.label_noise = 1.0, 0.0
+        self.task: Task
+        self.smoothing: Smoothing | None = None
+        self._held_out: tuple[np.ndarray, np.ndarray] | None = None
+        vars(self).pop("calibration", None)
         self.epochs_run = 0
         self.history: dict[str, list[float]] = {}
         self.seconds: dict[str, float] = {}
@@ -81,7 +92,12 @@ class Classifier(ABC):
         """Learn from ``graph``, and return the logits of all its nodes."""
 
     @abstractmethod
-    def _logits(self, graph: Graph) -> np.ndarray: ...
+    def raw_logits(self, graph: Graph) -> np.ndarray:
+        """Before any smoothing."""
+
+    @abstractmethod
+    def weighted_members(self) -> Sequence[tuple[FittedNetwork, float]]:
+        """The networks whose probabilities are averaged. A single one is its own member."""
 
     @abstractmethod
     def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray: ...
@@ -96,10 +112,23 @@ class Classifier(ABC):
     def describe(self) -> dict[str, str]:
         """Titled lines on what was fitted, with every default filled in."""
 
+    @cached_property
+    def calibration(self) -> Calibration:
+        """Fitted on first use, since labels alone do not need it."""
+        with serial_blas():
+            return fit_calibration(self.task, *self._held_out) if self._held_out else Calibration()
+
     @property
-    @abstractmethod
-    def smooths(self) -> bool:
-        """Whether predictions draw on the labels of `known_nodes`."""
+    def temperature(self) -> float:
+        return self.calibration.temperature
+
+    @property
+    def label_noise(self) -> float:
+        return self.calibration.label_noise
+
+    @property
+    def multilabel(self) -> bool:
+        return isinstance(getattr(self, "task", None), Multilabel)
 
     @property
     def trains_on_validation(self) -> bool:
@@ -114,9 +143,28 @@ class Classifier(ABC):
         """The keywords that make an equal, unfitted model."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """`settings`, under scikit-learn's name."""
+        return self.settings
+
+    def set_params(self: Self, **settings: Any) -> Self:
+        for name in settings.keys() - self.settings.keys():
+            raise InputError(f"{type(self).__name__} has no keyword {name}.")
+        vars(self).update(settings)
+        return self
+
+    def __sklearn_clone__(self: Self) -> Self:
+        return type(self)(**self.settings)
+
     def __repr__(self) -> str:
-        changed = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
-        return f"{type(self).__name__}({', '.join(f'{k}={getattr(self, k)!r}' for k in changed)})"
+        words = [
+            getattr(value, "__name__", repr(value))
+            if each.default is MISSING
+            else f"{each.name}={value!r}"
+            for each in sorted(fields(self), key=lambda each: each.default is not MISSING)
+            if (value := getattr(self, each.name)) != each.default
+        ]
+        return f"{type(self).__name__}({', '.join(words)})"
 
     def _repr_html_(self) -> str:
         if not len(self.classes):
@@ -135,7 +183,7 @@ class Classifier(ABC):
                 validation nodes, ``"test"`` for the test nodes as well.
             progress: show a bar. By default a terminal or notebook gets one if training is slow.
         """
-        _require_graph(graph)
+        require_graph(graph)
         if not len(graph.split.train):
             raise InputError(
                 f"{graph.name} has no labelled training nodes. Name the column that holds the "
@@ -148,7 +196,7 @@ class Classifier(ABC):
             self.__post_init__()
             try:
                 self._latest[graph] = self._learn(learnable, history, progress)
-                self.provenance = Provenance.of(graph, self.encoder, with_others=self.smooths)
+                self.provenance = Provenance.of(graph, self.encoder, bool(self.smoothing))
             except BaseException:
                 self.__post_init__()  # half a model must not predict
                 raise
@@ -156,20 +204,24 @@ class Classifier(ABC):
         return self
 
     def _learn(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
-        self.classes, self.multilabel = graph.classes, graph.multilabel
+        self.classes, self.task = graph.classes, task_of(graph)
         self.read_options = dict(graph.read_options)
         if graph.adjacency.directed:  # a graph from arrays has no options that say so
             self.read_options["directed"] = True
         logits = self._fit(graph, history, progress)
         if not np.isfinite(logits[graph.split.train[:1000]]).all():
             raise InputError(DIVERGED)  # in the last step, which the loop does not check
-        self._calibrate(graph, logits)
+        if self.calibrate and self._held_out is None:
+            self._held_out = representative(self.task, logits, graph.labels, graph.split.val)
         return logits
 
-    def _calibrate(self, graph: Graph, logits: np.ndarray) -> None:
-        if self.calibrate:
-            fitted = fit_calibration(logits, graph.labels, graph.split.val)
-            self.temperature, self.label_noise = fitted
+    def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:
+        if self.smoothing is None:
+            return logits
+        nodes, unit = self.known_nodes(graph), self.encoder.weight_unit(graph)
+        return self.smoothing.apply(
+            self.task, graph, logits, nodes, self.labels_of(graph, nodes), unit
+        )
 
     def logits(self, graph: Graph) -> np.ndarray:
         """Uncalibrated scores [N, C], to read only."""
@@ -177,15 +229,15 @@ class Classifier(ABC):
             if graph not in self._latest:
                 self._latest.clear()
                 with serial_blas():
-                    self._latest[graph] = self._logits(graph)
+                    self._latest[graph] = self._smoothed(graph, self.raw_logits(graph))
             logits = self._latest[graph].view()
         logits.flags.writeable = False
         return logits
 
     def predict(self, graph: Graph) -> np.ndarray:
         """A label for each node, as the user wrote it; with several labels, 0/1 for each class."""
-        chosen = decide(self.logits(graph), self.multilabel)
-        return chosen if self.multilabel else self.classes[chosen]
+        logits = self.logits(graph)
+        return self.task.named(self.task.decide(logits), self.classes)
 
     def predict_proba(self, graph: Graph, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
@@ -193,8 +245,7 @@ class Classifier(ABC):
 
     def calibrated(self, logits: np.ndarray) -> np.ndarray:
         """The probabilities that belong to these logits."""
-        calibration = self.temperature, self.label_noise
-        rows = probabilities(np.atleast_2d(logits), self.multilabel, *calibration)
+        rows = self.task.probabilities(np.atleast_2d(logits), *self.calibration)
         return rows.reshape(logits.shape)
 
     def embed(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
@@ -209,10 +260,9 @@ class Classifier(ABC):
             notify(note)
         logits, step = self.logits(graph), 1 + _SCORED_AT_ONCE // len(self.classes)
         pieces = np.split(nodes, range(step, len(nodes), step))
-        kind = np.int8 if self.multilabel else np.int32
-        chosen = [decide(logits[each], self.multilabel).astype(kind) for each in pieces]
-        truth, _ = aligned_labels(graph, nodes, self.classes, self.multilabel)
-        return metrics.accuracy(truth, np.concatenate(chosen))
+        truth, _ = aligned_labels(graph, nodes, self.classes, self.task)
+        chosen = [self.task.decide(logits[each]) for each in pieces]
+        return self.task.score(truth, np.concatenate(chosen))
 
     def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
         """Accuracy, F1, figures per class, calibration and baselines, on the `scored_nodes`."""
@@ -221,9 +271,9 @@ class Classifier(ABC):
         if graph.store is not None:  # take evenly spaced nodes if the scores of all do not fit
             needed = len(nodes) * (12 * len(self.classes) + 64)
             nodes = np.array(nodes[:: 1 + needed // max(graph.store.spare_memory(), 10**7)])
-        truth, classes = aligned_labels(graph, nodes, self.classes, self.multilabel)
+        truth, classes = aligned_labels(graph, nodes, self.classes, self.task)
         logits = logits[nodes]
-        chosen = decide(logits, self.multilabel)
+        chosen = self.task.decide(logits)
         figures = metrics.evaluation(truth, chosen, self.calibrated(logits), classes)
         return display.Evaluation(figures, left_out=left_out, note=note)
 
@@ -246,7 +296,7 @@ class Classifier(ABC):
                 raise InputError(f"{graph.name} has no labelled {part} nodes to score.")
             if part == "train":
                 return held_out.HeldOut(graph.split.train)
-            uses = self.trains_on_validation, self.smooths
+            uses = self.trains_on_validation, bool(self.smoothing)
             scored = held_out.held_out(graph, part, self._seen_in(graph), *uses)
         if self.provenance is None:
             return held_out.HeldOut(scored.nodes, None, held_out.CANNOT_TELL)
@@ -261,7 +311,7 @@ class Classifier(ABC):
 
     def labels_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
         """The labels of labelled ``nodes`` as positions in our ``classes``, or past them."""
-        labels, _ = aligned_labels(graph, nodes, self.classes, self.multilabel)
+        labels, _ = aligned_labels(graph, nodes, self.classes, self.task)
         return labels[:, : len(self.classes)] if self.multilabel else labels
 
     @contextmanager
@@ -277,7 +327,7 @@ class Classifier(ABC):
                         f"{value!r}. Call fit(graph) again, or set it back."
                     )
             for graph in graphs:
-                _require_graph(graph)
+                require_graph(graph)
             yield
 
     def save(self, folder: PathLike) -> None:
@@ -290,23 +340,37 @@ class Classifier(ABC):
         """Write a program for ``paddle.inference``, which runs without this package."""
         from paddle_gnn.export.folder import export_model
 
+        # A user's subclass may compute anything, and would be served as its parent.
+        if not type(self).__module__.startswith("paddle_gnn."):
+            raise InputError(
+                f"{type(self).__name__} cannot be exported: only this package's own models can."
+            )
         with self._in_use():
-            export_model(self, folder)
+            on_the_cpu = self.from_state(self.state())
+        export_model(on_the_cpu, folder)
 
     def state(self) -> dict[str, Any]:
+        """JSON values and NumPy arrays, without any code."""
+        settings = self._trained_with or self.settings
         return {
             "name": self.name,
-            "settings": self.settings,
+            "settings": {name: value for name, value in settings.items() if not callable(value)},
+            "task": self.task.name,
             "classes": self.classes.tolist(),
+            "calibration": self.calibration._asdict(),
             **{name: getattr(self, name) for name in _SAVED},
             "provenance": self.provenance and self.provenance.state(),
             **self._state(),
         }
 
     @classmethod
-    def from_state(cls: type[Self], state: dict[str, Any]) -> Self:
-        model = cls(**effective(cls, state["settings"]))
+    def from_state(cls: type[Self], state: dict[str, Any], **code: Any) -> Self:
+        """On the CPU, wherever it was trained, so that it opens on any machine."""
+        keywords: dict[str, Any] = effective(cls, state["settings"] | {"device": "cpu"}) | code
+        model = cls(**keywords)
         model.classes = np.array(state["classes"])
+        model.task = TASKS[state["task"]](len(model.classes))
+        model.calibration = Calibration(**state["calibration"])
         for name in _SAVED:
             setattr(model, name, state[name])
         model.provenance = state["provenance"] and Provenance.from_state(state["provenance"])
@@ -314,12 +378,30 @@ class Classifier(ABC):
         model._trained_with = model.settings
         return model
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles and copies go through `state`, as a saved folder does."""
+        with _LOCKS.setdefault(self, threading.RLock()):
+            if not len(self.classes):
+                return _restored, (type(self), None, self.settings)
+            trained = self._trained_with or self.settings
+            code = {name: value for name, value in trained.items() if callable(value)}
+            changed = {k: value for k, value in self.settings.items() if value != trained[k]}
+            return _restored, (type(self), self.state(), code), changed | {"seconds": self.seconds}
 
-_SAVED = (
-    "multilabel", "temperature", "label_noise", "epochs_run", "history", "notes", "read_options"
-)  # fmt: skip
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        """Add the block's time to ``seconds``, less that of the phases inside it."""
+        start = time.perf_counter() - sum(self.seconds.values())
+        self.seconds.setdefault(phase, 0.0)
+        yield
+        spent = time.perf_counter() - sum(self.seconds.values()) - start
+        self.seconds[phase] += spent
 
 
-def _require_graph(graph: object) -> None:
+def _restored(kind: type[Model], state: dict[str, Any] | None, keywords: dict[str, Any]) -> Model:
+    return kind(**keywords) if state is None else kind.from_state(state, **keywords)
+
+
+def require_graph(graph: object) -> None:
     if not isinstance(graph, Graph):
         raise InputError(f"A model takes a Graph, not a {type(graph).__name__}. Use pg.load.")

@@ -1,0 +1,267 @@
+"""A model that is one Paddle network: encode the graph, train the network, compute logits."""
+
+import copy
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.backend import paddle
+from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.splits import Split
+from paddle_gnn.models.model import Model
+from paddle_gnn.nn.devices import as_array, on_device
+from paddle_gnn.nn.network import Inputs, Network
+from paddle_gnn.nn.weights import get_weights, set_weights
+from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.sparse import Normalization
+from paddle_gnn.training import footprint, loop
+from paddle_gnn.training.context import Context, GraphView, Nodes, Workload
+from paddle_gnn.training.disk_context import choose_context
+from paddle_gnn.training.loop import Batch, Batches
+from paddle_gnn.training.optimizers import Recipe
+from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.targets import Targets
+from paddle_gnn.training.tasks import task_of
+
+_DESCRIBED = ("hops", "alpha", "heads", "engine", "residual", "self_weight", "norm", "smooth")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of training: the nodes, their labels, what to record, and when to give up."""
+
+    context: Context
+    split: Split
+    labels: np.ndarray
+    watched: tuple[str, ...] = ()  # the parts of the split to measure after each epoch
+    balanced: bool = False
+    deadline: float = math.inf
+
+    def targets(self, nodes: np.ndarray) -> Targets:
+        return Targets(task_of(self.context.graph), self.labels[nodes], self._class_weights)
+
+    @cached_property
+    def _class_weights(self) -> np.ndarray | None:
+        task = task_of(self.context.graph)
+        return task.balanced_weights(self.labels[self.split.train]) if self.balanced else None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkModel(Model):
+    """The keywords that all networks share.
+
+    Args:
+        epochs, lr: None picks what suits the optimiser.
+        weight_decay: the strength of an L2 term on the weights, under every optimiser. None
+            makes it fall as the number of training nodes grows.
+        optimizer: ``adamw``, ``adam`` or ``lbfgs``.
+        patience: stop after so many epochs without a better validation loss, and restore the
+            best weights. None runs every epoch and skips the validation pass.
+        scaling: of the features: ``row``, ``tfidf``, ``standard``, ``none`` or ``auto``.
+        smooth: apply Correct and Smooth, with the labels of `known_nodes`.
+
+    Attributes after `fit`:
+        network: the ``paddle.nn.Layer``.
+        recipe: how it was optimised, with every default filled in.
+    """
+
+    epochs: int | None = None
+    lr: float | None = None
+    weight_decay: float | None = None
+    optimizer: str = "adam"
+    patience: int | None = None
+    scaling: str = "auto"
+    smooth: bool = False
+
+    @abstractmethod
+    def make_network(self, rng: np.random.Generator) -> paddle.nn.Layer:
+        """A new one, from the ``encoder``'s width to the ``task``'s outputs."""
+
+    @abstractmethod
+    def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
+        """What the network is given for ``nodes``, to be used ``passes`` times."""
+
+    @abstractmethod
+    def workload(self, graph: Graph) -> Workload: ...
+
+    @property
+    @abstractmethod
+    def depth(self) -> int | None:
+        """How many hops away the features that reach a node may be; None if that is unknown."""
+
+    @property
+    def normalization(self) -> Normalization:
+        return "symmetric" if getattr(self, "normalize_adjacency", True) else "none"
+
+    @property
+    def is_linear(self) -> bool:
+        """In the features."""
+        return getattr(self, "layers", None) == 1
+
+    def weighted_members(self) -> list[tuple["NetworkModel", float]]:
+        return [(self, 1.0)]
+
+    def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
+        with self._timed("prepare"):
+            context = self.adopt(Context.for_training(graph, self.scaling), progress)
+        self.notes = list(self.encoder.notes)
+        wanted = {"train": history, "val": history or self.patience, "test": history == "test"}
+        watched = tuple(part for part in wanted if wanted[part] and len(getattr(graph.split, part)))
+        with context.at_work():
+            self.learn(Job(context, graph.split, graph.labels, watched, bool(self.class_weight)))
+            with self._timed("predict"):
+                return self._smoothed(graph, self.outputs(context))
+
+    def adopt(self, context: Context, progress: bool | None = False) -> Context:
+        """Take on its classes and encoder, and return the context to train in, if there is room."""
+        graph = context.graph
+        self.classes, self.task, self.encoder = graph.classes, task_of(graph), context.encoder
+        self.smoothing = Smoothing() if self.smooth else None
+        context = choose_context(context, self._whole_workload(graph), progress)
+        context.require_room()
+        return context
+
+    def learn(self, job: Job) -> None:
+        """Train a new network on ``job.split``, and leave the test labels unread."""
+        given = {"epochs": self.epochs, "lr": self.lr, "l2": self.weight_decay}
+        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        self.recipe = replace(self.default_recipe(job), patience=self.patience, **chosen)
+        with on_device(self.device), self._timed("prepare"):
+            self.network = self.make_network(np.random.default_rng(self.seed))
+            if isinstance(self.network, Network):
+                targets = job.targets(job.split.train)
+                self.network.start_from(self.task.prior(targets.labels, targets.class_weights))
+            self.train(job)
+
+    def train(self, job: Job) -> None:
+        """By default, each part of the split is one batch."""
+
+        def whole(nodes: np.ndarray) -> Batches:
+            batch = Batch(self.inputs(job.context, nodes, self.passes), job.targets(nodes))
+            return lambda: [batch]
+
+        parts = {part: whole(getattr(job.split, part)) for part in {"train", *job.watched}}
+        self.optimize(job, parts["train"], parts)
+
+    def optimize(self, job: Job, batches: Batches, parts: dict[str, Batches]) -> None:
+        watched = {part: parts[part] for part in job.watched}
+        with self._timed("train"):
+            self.epochs_run, self.history = loop.train(
+                self.network, self.recipe, batches, watched, job.context.progress, job.deadline
+            )
+
+    @property
+    def passes(self) -> int:
+        """Over the inputs in training, forward and backward."""
+        return 2 * self.recipe.epochs
+
+    def default_recipe(self, job: Job) -> Recipe:
+        """What suits this job. The keywords that were given override it."""
+        # Short rows, such as many words normalised to sum to 1, need larger weights.
+        l2 = min(5e-4, 0.07 / len(job.split.train)) * min(4 * self.input_length(job), 1) ** 2
+        if self.optimizer == "lbfgs":
+            return Recipe("lbfgs", 50, 1.0, l2)
+        if self.optimizer == "adamw":
+            return Recipe("adamw", 200, 0.02, l2, epsilon=max(2 * (self.weight_decay or l2), 1e-8))
+        return Recipe("adam", 200, 0.02, l2)
+
+    def input_length(self, job: Job) -> float:
+        """The typical length of a row that the first layer reads."""
+        nodes = job.split.train
+        rows = job.context.features.take_rows(nodes[:: 1 + len(nodes) // 256])
+        values = rows.matrix if isinstance(rows, DenseMap) else rows.to_scipy().data
+        return float(np.linalg.norm(values)) / rows.shape[0] ** 0.5
+
+    def _whole_workload(self, graph: Graph) -> Workload:
+        workload = self.workload(graph)
+        if not self.smooth:
+            return workload
+        features = footprint.encoded_memory(graph, self.encoder.copies_numbers)
+        memory = max(
+            workload.memory, features + footprint.smoothing_memory(graph, self.task.outputs)
+        )
+        return workload._replace(memory=memory, precomputed=False)
+
+    def context(self, graph: Graph) -> Context:
+        """The context in which to predict ``graph``."""
+        context = Context.for_predicting(graph, self.encoder, self.depth != 0 or self.smooth)
+        return choose_context(context, self._whole_workload(graph))
+
+    def outputs(self, context: Context, nodes: Nodes = None, hidden: bool = False) -> np.ndarray:
+        """The network's logits; or if ``hidden``, what its last layer reads."""
+        with on_device(self.device), paddle.no_grad():
+            return self.forward(context, nodes, hidden)
+
+    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+        if not hidden:
+            return as_array(self.inputs(context, nodes).through(self.network))
+        states = as_array(self.network.embed(*self.inputs(context, None)[:2]))
+        return np.array(states if nodes is None else states[nodes])
+
+    def for_explaining(self) -> "NetworkModel":
+        """On the CPU: one node's neighbourhood is small, and its features are read there."""
+        return self if self.device == "cpu" else copy.copy(self)
+
+    def raw_logits(self, graph: Graph) -> np.ndarray:
+        return self._predicted(graph, None, hidden=False)
+
+    def _embed(self, graph: Graph, nodes: Nodes) -> np.ndarray:
+        if getattr(self, "layers", 1) > 1:
+            return self._predicted(graph, nodes, hidden=True)
+        logits = self.logits(graph)
+        return logits.copy() if nodes is None and graph.store is None else logits[_every(nodes)]
+
+    def _predicted(self, graph: Graph, nodes: Nodes, hidden: bool) -> np.ndarray:
+        context = self.context(graph)
+        if graph.store is not None:
+            context.require_room()
+        with context.at_work():
+            return self.outputs(context, nodes, hidden)
+
+    def describe(self) -> dict[str, str]:
+        settings, recipe = self.settings, self.recipe
+        shown = [*_DESCRIBED, "input_dropout", "attention_dropout"]
+        shown += ["layers", "hidden", "dropout"] if settings.get("layers", 1) > 1 else []
+        words = [
+            name if value is True else f"{name} {value}"
+            for name in shown
+            if (value := settings.get(name)) or (name == "hops" and value == 0)
+        ]
+        if recipe.batch_size:
+            words.append(f"batches of {recipe.batch_size}, fanout {settings['fanout']}")
+        plain = "" if settings.get("normalize_adjacency", True) else "; plain A + I"
+        return {
+            "inputs": f"{self.encoder}{plain}",
+            "model": ", ".join([type(self).__name__, *words]).replace("_", " "),
+            "training": f"{recipe.optimizer}, {self.epochs_run} epochs, lr {recipe.lr:g}, "
+            f"L2 {recipe.l2:.2g}, seed {self.seed}, {self.device}",
+        }
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "encoder": self.encoder.state(),
+            "recipe": vars(self.recipe),
+            "weights": get_weights(self.network),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.encoder = Encoder.from_state(state["encoder"])
+        self.recipe = Recipe(**state["recipe"])
+        self.smoothing = Smoothing() if self.smooth else None
+        with on_device(self.device):
+            self.network = self.make_network(np.random.default_rng(self.seed))
+            set_weights(self.network, state["weights"])
+        self.network.eval()
+
+
+def _every(nodes: Nodes) -> np.ndarray | slice:
+    return slice(None) if nodes is None else nodes
+
+
+def layer_sizes(inputs: int, hidden: int, layers: int, outputs: int) -> list[int]:
+    return [inputs, *[hidden] * (layers - 1), outputs]

@@ -1,0 +1,134 @@
+"""Models that propagate the features first, without parameters, and learn afterwards."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.graph import Graph
+from paddle_gnn.models.network import Job, NetworkModel, layer_sizes
+from paddle_gnn.nn.devices import as_array
+from paddle_gnn.nn.network import Inputs
+from paddle_gnn.nn.perceptron import Perceptron
+from paddle_gnn.propagation.diffusion import hop_coefficients
+from paddle_gnn.training.context import Context, GraphView, Nodes, Propagation, Workload
+from paddle_gnn.training.footprint import network_memory
+from paddle_gnn.training.loop import Batch, Batches
+from paddle_gnn.training.optimizers import Recipe
+from paddle_gnn.training.standardizing import Standardizer, node_keys
+
+# A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
+_RUN = 16
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PrecomputedModel(NetworkModel):
+    """One ``paddle.nn.Linear`` on what `propagate` makes of the features, trained with AdamW.
+
+    Args:
+        layers, hidden, dropout: more than one layer makes it a perceptron.
+        normalize_adjacency: False propagates with plain A + I. The rest are as in `NetworkModel`.
+    """
+
+    layers: int = 1
+    hidden: int = 64
+    dropout: float = 0.5
+    normalize_adjacency: bool = True
+    optimizer: str = "adamw"
+
+    @abstractmethod
+    def propagate(self, adjacency: Any, features: Any) -> Any:
+        """The model's formula, for NumPy or SciPy matrices Â [N, N] and X [N, F].
+
+        It is not run on the graph as it stands. `hop_coefficients` reads off its sum of hops, and
+        that is computed for the nodes that are needed, in the cheapest order.
+        """
+
+    @property
+    def depth(self) -> int:
+        return getattr(self, "hops", 0)
+
+    @property
+    def propagation(self) -> Propagation:
+        width = self.hidden if self.layers > 1 else self.task.outputs
+        return Propagation(hop_coefficients(self.propagate, self.depth), self.normalization, width)
+
+    def make_network(self, rng: np.random.Generator) -> Perceptron:
+        return Perceptron(self._sizes(), self.dropout, rng)
+
+    def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
+        return Inputs(None, view.propagated(self.propagation, nodes, passes))
+
+    def default_recipe(self, job: Job) -> Recipe:
+        if self.layers > 1:
+            return super().default_recipe(job)
+        l2 = 0.14 / len(job.split.train)
+        if self.optimizer == "adamw":
+            epsilon = max(30 * (self.weight_decay or l2), 1e-5)
+            return Recipe("adamw", 16, 1.5, l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True)
+        if self.optimizer == "adam":
+            return Recipe("adam", 100, 0.2, l2)
+        return Recipe("lbfgs", 30, 1.0, l2)
+
+    def input_length(self, job: Job) -> float:
+        return 1.0  # once standardised
+
+    def train(self, job: Job) -> None:
+        """On features that are centred and scaled, so that one recipe converges on any graph.
+
+        Afterwards both are folded into the first layer.
+        """
+        context, train, rng = job.context, job.split.train, np.random.default_rng(self.seed)
+        nodes = {part: getattr(job.split, part) for part in {"train", *job.watched}}
+        size = context.precompute(self.propagation, [*nodes.values()], self.optimizer != "lbfgs")
+        propagated = partial(context.propagated, self.propagation, passes=self.passes)
+        first = propagated(train if size is None else next(_mini_batches(train, size, rng)))
+        standardizer = Standardizer.fit(first, lambda: node_keys(context, train))
+
+        def batch(chosen: np.ndarray) -> Batch:
+            rows = first if chosen is train else propagated(chosen)
+            return Batch(Inputs(None, standardizer.apply(rows)), job.targets(chosen))
+
+        def batches(among: np.ndarray, order: np.random.Generator | None = None) -> Batches:
+            if size is None:
+                whole = [batch(among)]
+                return lambda: whole
+            return lambda: map(batch, _mini_batches(among, size, order))
+
+        if size is not None:
+            self.notes.append(f"trained in mini-batches of {size:,} nodes, to keep within memory")
+        parts = {part: batches(each) for part, each in nodes.items()}
+        self.optimize(job, parts["train"] if size is None else batches(train, rng), parts)
+
+        linear = self.network.layers[0]
+        weight, bias = standardizer.fold(as_array(linear.weight), as_array(linear.bias))
+        linear.weight.set_value(weight)
+        linear.bias.set_value(bias)
+
+    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+        head = partial(self.network.embed if hidden else self.network, None)
+        return context.map_propagated(self.propagation, head, self.network.layers[0].weight, nodes)
+
+    def workload(self, graph: Graph) -> Workload:
+        sizes, copies = self._sizes(), self.encoder.copies_numbers
+        groups = sizes[0] // self.encoder.width
+        memory = network_memory(graph, sizes, self.depth, copies, groups=groups)
+        return Workload(repr(self), sizes, memory, precomputed=True)
+
+    def _sizes(self) -> list[int]:
+        inputs = len(self.propagation.coefficients) * self.encoder.width
+        return layer_sizes(inputs, self.hidden, self.layers, self.task.outputs)
+
+
+def _mini_batches(
+    nodes: np.ndarray, size: int, rng: np.random.Generator | None
+) -> Iterator[np.ndarray]:
+    """Every node once, in sorted batches of about ``size``: drawn at random, or else in order."""
+    runs = -(-len(nodes) // _RUN)
+    order = np.arange(runs) if rng is None else rng.permutation(runs)
+    for chosen in np.array_split(order, min(-(-len(nodes) // size), runs)):
+        positions = (np.sort(chosen)[:, None] * _RUN + np.arange(_RUN)).ravel()
+        yield nodes[positions[positions < len(nodes)]]

@@ -1,0 +1,30 @@
+"""GraphSAGE."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paddle_gnn.models.gcn import GraphConv
+from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
+from paddle_gnn.propagation.sparse import Normalization
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SAGE(MessagePassingModel):
+    """Hamilton et al. 2017, "Inductive Representation Learning on Large Graphs", with the mean.
+
+        h'_v = ReLU(h_v W_self + mean(h_u for each neighbour u of v) W + b) in each layer
+
+    The first h is the features [N, F], and the last h', which has no ReLU, the logits [N, C].
+    Edge weights weigh the mean, which is 0 for a node without neighbours. Rows are not scaled to
+    length 1, as the paper's are; ``norm`` does that job.
+
+    The keywords are those of `MessagePassingModel`. ``batch_size`` samples neighbours.
+    """
+
+    @property
+    def normalization(self) -> Normalization:
+        return "mean"
+
+    def make_layer(self, shape: LayerShape, rng: np.random.Generator) -> GraphConv:
+        return GraphConv(shape, self_weight=True, rng=rng)

@@ -1,0 +1,64 @@
+"""Every private call of Paddle's that this package makes, each beside its public equal.
+
+They cut the fixed cost of a step, which is a third of a small graph's training. They are used
+only on the releases that the tests were run with.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.backend import Tensor, paddle
+
+TESTED_RELEASES = ("3.0.0", "3.3.1")
+ENABLED = paddle.__version__ in TESTED_RELEASES
+
+_CPU = paddle.CPUPlace()
+_PLACEHOLDER = paddle.to_tensor([0.0], "float32", _CPU)
+
+
+def cpu_tensor(array: np.ndarray) -> Tensor:
+    """A tensor that may share the array's memory."""
+    if not (ENABLED and array.flags.writeable and array.size):
+        return paddle.to_tensor(array, place=_CPU)
+    tensor = paddle._C_ops.assign(_PLACEHOLDER)
+    tensor.get_tensor().set(np.ascontiguousarray(array), _CPU, True)
+    return tensor
+
+
+def add_to_gradient(weight: Tensor, factor: float) -> None:
+    """``weight.grad += factor * weight``, if it has a gradient. Call it under ``no_grad``."""
+    if not ENABLED:
+        if weight.grad is not None:
+            weight.grad.add_(factor * weight)
+    elif (gradient := weight._grad_ivar()) is not None:
+        paddle._C_ops.add_(gradient, paddle._C_ops.scale(weight, factor, 0.0, True))
+
+
+def with_direct_steps(optimizer: type) -> type:
+    """Adam or AdamW, for parameters that have no rate, regulariser or clipping of their own."""
+    return _DIRECT[optimizer] if ENABLED else optimizer
+
+
+class _DirectStep:
+    """After the first step, which makes the moments, go straight to each parameter's update."""
+
+    _block: Any = None
+
+    def step(self: Any) -> None:
+        if self._block is None:
+            super().step()  # type: ignore[misc]
+            self._block = paddle.static.default_main_program().global_block()
+            self._rate = self._global_learning_rate()  # `set_lr` fills this tensor in place
+            return
+        for parameter in self._parameter_list:
+            self._append_optimize_op(self._block, (parameter, parameter._grad_ivar()))
+
+    def _create_param_lr(self: Any, parameter_and_gradient: Any) -> Any:
+        return self._global_learning_rate() if self._block is None else self._rate
+
+
+_DIRECT = {
+    stock: type(stock.__name__, (_DirectStep, stock), {})
+    for stock in (paddle.optimizer.Adam, paddle.optimizer.AdamW)
+}

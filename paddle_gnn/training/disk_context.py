@@ -1,0 +1,120 @@
+"""The context of a store that does not fit in memory, and the one place that chooses it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paddle_gnn._runtime.budget import bytes_in
+from paddle_gnn.backend import Tensor, paddle
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.structure import Structure
+from paddle_gnn.nn.devices import as_array, is_fused
+from paddle_gnn.nn.internals import cpu_tensor
+from paddle_gnn.nn.tensor_maps import Operand
+from paddle_gnn.propagation.blocks import working_memory
+from paddle_gnn.propagation.dense import DenseMap, LinearMap
+from paddle_gnn.store.cache import keeping_blocks
+from paddle_gnn.training import footprint
+from paddle_gnn.training.context import Context, Nodes, Propagation, Workload
+
+if TYPE_CHECKING:
+    from paddle_gnn.store.diffusing import Diffuser
+
+_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
+_SHARE_FOR_ROWS = 0.8
+
+
+def choose_context(context: Context, workload: Workload, progress: bool | None = None) -> Context:
+    """The context in which ``workload`` runs: this one, or one that works in blocks on disk."""
+    graph, sizes = context.graph, workload.sizes
+    context = replace(context, workload=workload, progress=progress)
+    if graph.store is None or not workload.precomputed or context.encoder.parts_of(Structure):
+        return context
+    multiplied_out = 4 * graph.num_nodes * min(sizes[0], 4 * graph.num_features)
+    in_blocks = footprint.works_in_blocks(graph, workload.memory + multiplied_out)
+    return DiskContext(**vars(context)) if in_blocks else context
+
+
+@dataclass(eq=False)
+class DiskContext(Context):
+    """Keeps within a store's memory budget.
+
+    Training propagates the features to the labelled nodes that it needs. Prediction propagates
+    X W, which is only as wide as the first layer.
+    """
+
+    def require_room(self) -> None:
+        # Training takes long, and must not end in a refusal that could have come first.
+        from paddle_gnn.store.diffusing import require_room
+
+        graph, store, sizes = self.graph, self.graph.on_disk, self.workload.sizes
+        job = f"Predicting {graph.num_nodes:,} nodes"
+        footprint.load_compiler(graph)
+        one_column = working_memory() + 4 * graph.num_nodes
+        store.require_memory(max(one_column, footprint.results_memory(graph, sizes[-1])), job)
+        on_disk = 4 * graph.num_nodes * (sizes[1] + sizes[-1])
+        require_room(store, on_disk - bytes_in(store.cache()), job)
+
+    def at_work(self) -> AbstractContextManager[None]:
+        return keeping_blocks()
+
+    def precompute(
+        self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool
+    ) -> int | None:
+        sizes, count = self.workload.sizes, sum(map(len, parts))
+        row_bytes = 4 * (sizes[0] + 4 * sum(sizes[1:])) + 48
+        least = 24 * count + row_bytes * min(count, 1024)
+        spare = (
+            self.graph.on_disk.require_memory(least, f"Training on {count:,} nodes") - 24 * count
+        )
+        all_fit = count * row_bytes <= _SHARE_FOR_ROWS * spare
+        if not (all_fit or may_batch):
+            raise InputError(
+                f"The features of {count:,} labelled nodes do not fit in memory, and lbfgs cannot "
+                "take mini-batches. Raise --memory, or choose another --optimizer."
+            )
+        nodes = np.sort(np.concatenate(parts))
+        rows = self._diffuser(propagation).features(propagation.coefficients, nodes)
+        self.made["precomputed"] = nodes, rows
+        most = max(spare // (4 * row_bytes), _FEWEST_BATCH_ROWS)
+        return None if all_fit else min(1 << most.bit_length() - 1, _MOST_BATCH_ROWS)
+
+    def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
+        known, rows = self.made["precomputed"]
+        return DenseMap(rows[known.searchsorted(nodes)])
+
+    def map_propagated(
+        self,
+        propagation: Propagation,
+        head: Callable[[Operand], Tensor],
+        weight: Tensor,
+        nodes: Nodes,
+    ) -> np.ndarray:
+        """The result is a read-only array on disk."""
+        self.made.pop("precomputed", None)
+        groups, width = propagation.coefficients, propagation.layer_width
+        terms: list[Any] = [None] * max(map(len, groups))  # the weights that each hop meets
+        for coefficients, own in zip(groups, np.split(as_array(weight), len(groups))):
+            for hop in np.flatnonzero(coefficients).tolist():
+                term = np.float32(coefficients[hop]) * own
+                terms[hop] = term if terms[hop] is None else term + terms[hop]
+
+        def finish(product: np.ndarray) -> np.ndarray:
+            tensor = cpu_tensor(product) if is_fused() else paddle.to_tensor(product)
+            return as_array(head(lambda _: tensor))
+
+        diffuser = self._diffuser(propagation)
+        size = 4 * self.workload.sizes[-1] * self.graph.num_nodes
+        rows = diffuser.spill(map(finish, diffuser.blocks(terms, width, None, size)))
+        return rows if nodes is None else rows[nodes]
+
+    def _diffuser(self, propagation: Propagation) -> "Diffuser":
+        from paddle_gnn.store.diffusing import Diffuser
+        from paddle_gnn.store.source import StoredFeatures
+
+        source = StoredFeatures(self.graph, self.encoder, self.read, self.weight_unit)
+        normalize, widest = propagation.normalization == "symmetric", max(self.workload.sizes)
+        return Diffuser(source, normalize, widest, self.progress is not False)
