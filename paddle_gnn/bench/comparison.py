@@ -6,7 +6,7 @@ from statistics import mean, median
 from typing import Any
 
 from paddle_gnn.bench.graphs import Workload
-from paddle_gnn.bench.plan import SIDES, Plan, Settings, equal_settings
+from paddle_gnn.bench.plan import SIDES, USUAL_MODELS, Plan, Settings, equal_settings
 from paddle_gnn.bench.process import SideFailed, SideProcess
 from paddle_gnn.errors import notify
 
@@ -57,7 +57,7 @@ class Comparison:
         self._enter("ours", "ours", model, equal_settings(model, paper), ("equal",))
         if ours and model == "sgc":
             self._enter_our_recipe_on_pytorch(ours)
-        for side in list(SIDES)[1:]:
+        for side in list(SIDES)[1:] if model in USUAL_MODELS else ("torch", "pyg"):
             extra = {"torch": ("recipe", "convergence"), "pgl": ("convergence",)}.get(side, ())
             self._enter(side, "paper", model, paper, ("own", "equal", *extra))
 

@@ -6,7 +6,8 @@ from typing import Any
 
 Settings = dict[str, Any]
 
-MODELS = ("sgc", "gcn")
+MODELS = ("sgc", "gcn", "sage", "gat")
+USUAL_MODELS = MODELS[:2]  # which DGL and stock PGL run too
 SIDES = {
     "ours": "paddle_gnn",
     "torch": "tuned PyTorch",
@@ -20,7 +21,7 @@ VIEWS = {
     "recipe": "PyTorch with our recipe",
     "convergence": "epochs to come within 0.5 points of the final validation accuracy",
 }
-# From Wu et al. 2019, and Kipf and Welling 2017.
+# From Wu et al. 2019, Kipf and Welling 2017, and Veličković et al. 2018, at 200 epochs.
 PAPERS: dict[str, Settings] = {
     "sgc": {"hops": 2, "epochs": 100, "lr": 0.2, "weight_decay": 2e-5},
     "gcn": {
@@ -32,6 +33,9 @@ PAPERS: dict[str, Settings] = {
         "weight_decay": 5e-4,
     },
 }
+PAPERS["sage"] = PAPERS["gcn"] | {"hidden": 64}
+PAPERS["gat"] = PAPERS["sage"] | {"heads": 8, "lr": 0.005}
+PAPERS["gat"] |= dict.fromkeys(("dropout", "input_dropout", "attention_dropout"), 0.6)
 _SGC_DECAYS = (0.0, 1e-6, 5e-6, 2e-5, 5e-5, 1e-3, 1e-2)
 
 
@@ -39,7 +43,7 @@ _SGC_DECAYS = (0.0, 1e-6, 5e-6, 2e-5, 5e-5, 1e-3, 1e-2)
 class Plan:
     """``given`` has the user's settings for each model; they hold for every side in every view."""
 
-    models: tuple[str, ...] = MODELS
+    models: tuple[str, ...] = USUAL_MODELS
     sides: tuple[str, ...] = tuple(SIDES)
     views: tuple[str, ...] = tuple(VIEWS)
     repeats: int = 5

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from paddle_gnn._runtime.files import atomic_path
-from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, VIEWS, Plan
+from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, USUAL_MODELS, VIEWS, Plan
 from paddle_gnn.errors import InputError
 
-# Each option, with the model and setting that it fixes.
+# Each option, with the model and setting that it fixes. GCN's hold for SAGE and GAT too.
 _WORK = {
     "hops": ("sgc", "hops"),
     "sgc_epochs": ("sgc", "epochs"),
@@ -31,9 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="built-in names, files, folders, or the generated shapes arxiv and products "
         "(default: cora citeseer pubmed)",
     )
-    for name, choices in (("models", MODELS), ("sides", SIDES), ("views", VIEWS)):
-        meanings = [f"{k}: {v}" for k, v in choices.items()] if isinstance(choices, dict) else []
-        text = "; ".join([*meanings, "all by default"])
+    text = "default: sgc gcn. The others run on ours, torch and pyg"
+    add("--models", nargs="+", choices=MODELS, default=USUAL_MODELS, help=text)
+    for name, choices in (("sides", SIDES), ("views", VIEWS)):
+        text = "; ".join([*(f"{k}: {v}" for k, v in choices.items()), "all by default"])
         add(f"--{name}", nargs="+", choices=list(choices), default=list(choices), help=text)
     add("--repeats", type=_count, default=5, metavar="N", help="timed runs of each (default: 5)")
     add("--threads", type=_count, metavar="N", help="of every side (default: all cores)")
@@ -97,7 +98,8 @@ def _plan(args: argparse.Namespace) -> Plan:
     given: dict[str, dict[str, Any]] = {model: {} for model in MODELS}
     for option, (model, setting) in _WORK.items():
         if getattr(args, option) is not None:
-            given[model][setting] = getattr(args, option)
+            for each in ("sgc",) if model == "sgc" else MODELS[1:]:
+                given[each][setting] = getattr(args, option)
     models, sides, views = (tuple(dict.fromkeys(x)) for x in (args.models, args.sides, args.views))
     threads = args.threads or thread_count()
     return Plan(models, sides, views, args.repeats, threads, args.peer_python, given)

@@ -1,6 +1,6 @@
 """The graph attention network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
+from paddle_gnn.models.network import Job
 from paddle_gnn.nn.engines import MessageGraph
 from paddle_gnn.nn.fused import Activation
 from paddle_gnn.nn.linear import Linear, xavier
 from paddle_gnn.nn.ops import affine
 from paddle_gnn.nn.tensor_maps import Operand
 from paddle_gnn.propagation.sparse import Normalization
+from paddle_gnn.training.optimizers import Recipe
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,6 +52,10 @@ class GAT(MessagePassingModel):
 
     def make_layer(self, shape: LayerShape, rng: np.random.Generator) -> "GATConv":
         return GATConv(shape, 1 if shape.is_last else self.heads, self.attention_dropout, rng)
+
+    def default_recipe(self, job: Job) -> Recipe:
+        recipe = super().default_recipe(job)
+        return replace(recipe, l2=2 * recipe.l2, anneal=self.optimizer != "lbfgs")
 
     def edge_memory(self, graph: Graph, training: bool) -> int:
         scores = self.heads * (self.layers - 1) + 1 if training else min(self.heads, 2)

@@ -1,12 +1,14 @@
 """GraphSAGE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from paddle_gnn.models.gcn import GraphConv
 from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
+from paddle_gnn.models.network import Job
 from paddle_gnn.propagation.sparse import Normalization
+from paddle_gnn.training.optimizers import Recipe
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -22,9 +24,17 @@ class SAGE(MessagePassingModel):
     The keywords are those of `MessagePassingModel`. ``batch_size`` samples neighbours.
     """
 
+    dropout: float = 0.8
+
     @property
     def normalization(self) -> Normalization:
         return "mean"
 
     def make_layer(self, shape: LayerShape, rng: np.random.Generator) -> GraphConv:
         return GraphConv(shape, self_weight=True, rng=rng)
+
+    def default_recipe(self, job: Job) -> Recipe:
+        recipe = super().default_recipe(job)
+        if self.optimizer != "adam" or recipe.batch_size:
+            return recipe
+        return replace(recipe, lr=recipe.lr / 2, anneal=True)

@@ -7,6 +7,7 @@ import numpy as np
 from harness import Run, serve, sparse_if_faster
 
 import paddle_gnn as pg
+from paddle_gnn.catalog import model_class
 from paddle_gnn.models.settings import effective
 
 
@@ -14,12 +15,12 @@ def convert(data: Any) -> None:
     data.features = sparse_if_faster(data.features)
 
 
-def classify(model_class: Any, data: Any, run: Run) -> np.ndarray:
+def classify(kind: Any, data: Any, run: Run) -> np.ndarray:
     graph = pg.Graph.from_arrays(
         data.edges, data.features, data.labels, train=data.train, val=data.val, test=data.test
     )
     run.finished("build")
-    model = model_class(**effective(model_class, run.settings), seed=run.seed)
+    model = kind(**effective(kind, run.settings), seed=run.seed)
     model.fit(graph, history=run.val_curve is not None, progress=False)
     predicted = model.predict(graph)
     run.finished("predict")
@@ -32,5 +33,7 @@ def classify(model_class: Any, data: Any, run: Run) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    jobs: Any = {"sgc": partial(classify, pg.SGC), "gcn": partial(classify, pg.GCN)}
+    jobs: Any = {
+        name: partial(classify, model_class(name)) for name in ("sgc", "gcn", "sage", "gat")
+    }
     serve(pg.__version__, convert, jobs)

@@ -9,7 +9,7 @@ import torch_geometric
 from harness import Run, dense, layer_widths, serve
 from torch import Tensor
 from torch_common import to_tensors, train_stack
-from torch_geometric.nn import GCNConv, SGConv
+from torch_geometric.nn import GATConv, GCNConv, SAGEConv, SGConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -21,7 +21,7 @@ _SPARSE_ADJACENCY_ABOVE = 2_000_000  # numbers in all messages
 def convert(data: Any) -> None:
     x = data.features
     very_sparse = sp.issparse(x) and x.nnz < _SPARSE_FEATURES_BELOW * x.shape[0] * x.shape[1]
-    data.features = x if very_sparse and data.job == "gcn" else dense(x)
+    data.features = x if very_sparse and data.job in ("gcn", "gat") else dense(x)
     to_tensors(data)
     data.edges = data.edges.T.contiguous()
 
@@ -49,5 +49,23 @@ def gcn(data: Any, run: Run) -> np.ndarray:
     return train_stack(layers, lambda layer, h: layer(h, graph, weights), data, run)
 
 
+def sage(data: Any, run: Run) -> np.ndarray:
+    torch.manual_seed(run.seed)
+    graph = to_torch_csr_tensor(torch.cat([data.edges, data.edges.flip(0)], 1), size=data.num_nodes)
+    run.finished("build")
+    layers = [SAGEConv(*widths) for widths in layer_widths(data, run.settings)]
+    return train_stack(layers, lambda layer, h: layer(h, graph), data, run)
+
+
+def gat(data: Any, run: Run) -> np.ndarray:
+    torch.manual_seed(run.seed)
+    graph, widths = edge_index(data), layer_widths(data, run.settings)
+    run.finished("build")
+    heads = [*[run.settings["heads"]] * (len(widths) - 1), 1]
+    options = {"dropout": run.settings["attention_dropout"], "add_self_loops": False}
+    layers = [GATConv(i, o // count, count, **options) for (i, o), count in zip(widths, heads)]
+    return train_stack(layers, lambda layer, h: layer(h, graph), data, run)
+
+
 if __name__ == "__main__":
-    serve(torch_geometric.__version__, convert, {"sgc": sgc, "gcn": gcn})
+    serve(torch_geometric.__version__, convert, {"sgc": sgc, "gcn": gcn, "sage": sage, "gat": gat})

@@ -11,7 +11,20 @@ import numpy as np
 import torch
 from harness import Run, layer_widths, serve, sparse_if_faster
 from torch import Tensor
-from torch_common import adam, csr, from_scipy, scaled_features, to_scipy, to_tensors, train
+from torch_common import (
+    Product,
+    adam,
+    csr,
+    dropout,
+    from_scipy,
+    scaled_features,
+    times,
+    to_scipy,
+    to_tensors,
+    train,
+    transposed,
+)
+from torch_subgraphs import gat, sage
 
 
 def convert(data: Any) -> None:
@@ -34,34 +47,8 @@ def normalised_adjacency(data: Any) -> Tensor:
     return csr(indptr, indices, values, (data.num_nodes, data.num_nodes))
 
 
-def times(matrix: Tensor, x: Tensor) -> Tensor:
-    """``matrix @ x``, without the zero fill and copy that ``@`` adds for a CSR matrix."""
-    out = torch.empty(matrix.shape[0], x.shape[1])
-    return torch.addmm(out, matrix, x.contiguous(), beta=0, out=out)
-
-
-def transposed(matrix: Tensor) -> Tensor:
-    return from_scipy(to_scipy(matrix).T.tocsr()) if matrix.is_sparse_csr else matrix.T
-
-
 def rows_of(matrix: Tensor, rows: Tensor) -> Tensor:
     return from_scipy(to_scipy(matrix)[rows.numpy()])
-
-
-class Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, matrix: Tensor, transpose: Tensor, x: Tensor) -> Tensor:
-        context.transpose = transpose
-        return times(matrix, x)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, times(context.transpose, gradient)
-
-
-def dropout(x: Tensor, share: float) -> Tensor:
-    """Several times as fast on a CPU as PyTorch's own, which draws with ``bernoulli``."""
-    return x * torch.rand_like(x).ge_(share).div_(1 - share)
 
 
 def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
@@ -167,5 +154,11 @@ if __name__ == "__main__":
     serve(
         torch.__version__,
         convert,
-        {"sgc": sgc, "sgc_with_our_recipe": sgc_with_our_recipe, "gcn": gcn},
+        {
+            "sgc": sgc,
+            "sgc_with_our_recipe": sgc_with_our_recipe,
+            "gcn": gcn,
+            "sage": sage,
+            "gat": gat,
+        },
     )

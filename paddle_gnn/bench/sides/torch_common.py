@@ -37,6 +37,32 @@ def to_scipy(matrix: Tensor) -> sp.csr_array:
     return sp.csr_array(tuple(part.numpy() for part in parts), shape=tuple(matrix.shape))
 
 
+def times(matrix: Tensor, x: Tensor) -> Tensor:
+    """``matrix @ x``, without the zero fill and copy that ``@`` adds for a CSR matrix."""
+    out = torch.empty(matrix.shape[0], x.shape[1])
+    return torch.addmm(out, matrix, x.contiguous(), beta=0, out=out)
+
+
+def transposed(matrix: Tensor) -> Tensor:
+    return from_scipy(to_scipy(matrix).T.tocsr()) if matrix.is_sparse_csr else matrix.T
+
+
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, matrix: Tensor, transpose: Tensor, x: Tensor) -> Tensor:
+        context.transpose = transpose
+        return times(matrix, x)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, times(context.transpose, gradient)
+
+
+def dropout(x: Tensor, share: float) -> Tensor:
+    """Several times as fast on a CPU as PyTorch's own, which draws with ``bernoulli``."""
+    return x * torch.rand_like(x).ge_(share).div_(1 - share)
+
+
 def scaled_features(data: Any, run: Run) -> Tensor:
     x = data.features
     if not run.settings["normalize_rows"]:
@@ -81,14 +107,21 @@ def train(
 def train_stack(
     layers: list[torch.nn.Module], apply: Callable[[Any, Tensor], Tensor], data: Any, run: Run
 ) -> np.ndarray:
-    """Train a library's stock layers, with ReLU and dropout between them."""
-    x = scaled_features(data, run)
+    """Train a library's stock layers, with an activation and dropout between them."""
+    x, settings = scaled_features(data, run), run.settings
+    activation = torch.nn.functional.elu_ if "heads" in settings else torch.relu_
+
+    def dropped_inputs(share: float) -> Tensor:
+        if not x.is_sparse_csr:
+            return dropout(x, share)
+        return csr(x.crow_indices(), x.col_indices(), dropout(x.values(), share), x.shape)
 
     def logits(training: bool) -> Tensor:
-        h = apply(layers[0], x)
+        share = training and settings.get("input_dropout")
+        h = apply(layers[0].train(training), dropped_inputs(share) if share else x)
         for layer in layers[1:]:
-            dropped = torch.nn.functional.dropout(h.relu_(), run.settings["dropout"], training)
-            h = apply(layer, dropped)
+            dropped = torch.nn.functional.dropout(activation(h), settings["dropout"], training)
+            h = apply(layer.train(training), dropped)
         return h
 
     optimiser = adam(torch.nn.ModuleList(layers).parameters(), run)
