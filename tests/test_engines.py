@@ -180,6 +180,7 @@ def test_input_dropout_keeps_the_mean_and_the_layout():
     ones = np.ones((300, 100), np.float32)
     for features in (DenseMap(ones), SparseMap.from_scipy(sp.csr_array(ones))):
         dropped = drop_inputs(features, 0.2, np.random.default_rng(0))
-        assert type(dropped) is type(features) and np.all(features.to_array() == 1)
-        assert set(np.unique(dropped.to_array())) == {0, 1.25}
-        assert dropped.to_array().mean() == pytest.approx(1, abs=0.02)
+        cells = dropped.take_rows(None).to_array()
+        assert type(dropped.take_rows(None)) is type(features) and np.all(features.to_array() == 1)
+        assert set(np.unique(cells)) == {0, 1.25} and cells.mean() == pytest.approx(1, abs=0.02)
+        np.testing.assert_array_equal(dropped.multiply_transposed(np.eye(300, dtype="f")), cells.T)

@@ -108,12 +108,13 @@ def test_a_product_keeps_to_its_slice_of_columns(awkward, width):
     assert np.all(out[:, :1] == 7) and np.all(out[:, -4:] == 7)
 
 
-def test_new_values_on_a_shared_pattern(path):
-    matrix = sp.random_array((30, 20), density=0.2, format="csr", random_state=0)
-    first, x = SparseMap.from_scipy(matrix), np.eye(30, dtype=np.float32)
-    assert_close(first.multiply_transposed(x), matrix.T.toarray())
-    squared = first.with_values(first.values**2)
-    assert_close(squared.multiply_transposed(x), matrix.T.toarray() ** 2)
+def test_narrow_products_in_tiles_and_without(monkeypatch):
+    left, right = np.random.default_rng(0).random((2, 700, 700), np.float32)
+    for tiles in (False, True):
+        monkeypatch.setattr(
+            "paddle_gnn.propagation.dense.has_small_matrix_kernels", lambda t=tiles: t
+        )
+        assert_close(DenseMap(left).multiply(right[:, :9]), left @ right[:, :9])
 
 
 def test_only_nodes_within_reach_are_used():

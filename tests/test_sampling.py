@@ -40,7 +40,14 @@ def test_one_batch_with_every_neighbour_is_full_batch(awkward, monkeypatch, engi
         awkward = replace(awkward, features=sp.csr_array(wide, dtype=np.float32))
     kind, shape = SHAPES[shape]
     # Two epochs end before the rate of a sampled run starts to fall.
-    settings = {"dropout": 0, "epochs": 2, "calibrate": False, "engine": engine, **shape}
+    settings = {
+        "dropout": 0,
+        "epochs": 2,
+        "lr": 0.02,
+        "calibrate": False,
+        "engine": engine,
+        **shape,
+    }
     whole = kind(**settings).fit(awkward)
     sampled = kind(batch_size=40, fanout=40, **settings).fit(awkward)
     np.testing.assert_allclose(sampled.logits(awkward), whole.logits(awkward), atol=1e-4)

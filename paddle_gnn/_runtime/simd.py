@@ -5,6 +5,7 @@ into whatever registers the CPU has.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -43,13 +44,37 @@ def _first_lanes(builder: Any, used: Any, count: int) -> Any:
     return builder.icmp_signed("<", positions, _splat(builder, builder.trunc(used, _INT32), count))
 
 
+def _whole_or_masked(builder: Any, vector: Any, used: Any, access: Callable[[Any], Any]) -> Any:
+    """``access(mask)``, with a constant mask if all lanes are used. Masks are slow on AVX2."""
+    if vector.count > 8:  # a branch would cost a wider vector its registers
+        return access(_first_lanes(builder, used, vector.count))
+    results = []
+    with builder.if_else(builder.icmp_signed("==", used, used.type(vector.count))) as branches:
+        for is_whole, branch in zip((True, False), branches):
+            with branch:
+                mask = _first_lanes(
+                    builder, used.type(vector.count) if is_whole else used, vector.count
+                )
+                results.append((access(mask), builder.block))
+    if results[0][0].type == ir.VoidType():
+        return None
+    merged = builder.phi(vector)
+    for result in results:
+        merged.add_incoming(*result)
+    return merged
+
+
 def _load(builder: Any, vector: Any, address: Any, used: Any) -> Any:
-    pointer = builder.inttoptr(address, vector.as_pointer())
-    mask, name = (
-        _first_lanes(builder, used, vector.count),
+    pointer, name = (
+        builder.inttoptr(address, vector.as_pointer()),
         f"llvm.masked.load.v{vector.count}f32.p0",
     )
-    return _call(builder, name, vector, pointer, _INT32(4), mask, vector(None))
+    return _whole_or_masked(
+        builder,
+        vector,
+        used,
+        lambda mask: _call(builder, name, vector, pointer, _INT32(4), mask, vector(None)),
+    )
 
 
 @intrinsic(prefer_literal=True)
@@ -79,9 +104,9 @@ def store_scaled(_: Any, total: Lanes, scale: Any, address: Any, used: Any) -> L
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         row = builder.fmul(args[0], _splat(builder, args[1], total.count))
         pointer = builder.inttoptr(args[2], row.type.as_pointer())
-        mask = _first_lanes(builder, args[3], total.count)
         name = f"llvm.masked.store.v{total.count}f32.p0"
-        _call(builder, name, ir.VoidType(), row, pointer, _INT32(4), mask)
+        store = partial(_call, builder, name, ir.VoidType(), row, pointer, _INT32(4))
+        _whole_or_masked(builder, row.type, args[3], store)
 
     return types.void(total, types.float32, types.int64, types.int64), lower
 

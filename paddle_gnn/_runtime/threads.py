@@ -53,7 +53,7 @@ def even_bounds(length: int, work: float, largest: int | None = None) -> list[in
 
     The cuts ignore the number of threads, so sums over blocks are the same on every machine.
     """
-    if work < 2 * _WORTH_A_THREAD and not largest:
+    if work < 2 * _WORTH_A_THREAD and length <= (largest or length):
         return [0, length]
     blocks = 2 ** min(int(work / _WORTH_A_THREAD).bit_length() // 2, 6)
     if largest:
@@ -98,6 +98,12 @@ def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def has_small_matrix_kernels() -> bool:
+    """OpenBLAS has them for AVX-512. With AVX2, many small products take up to twice as long."""
+    return not any(each.get("architecture") in ("Haswell", "Zen") for each in _blas().info())
 
 
 class _SerialBlas:

@@ -153,17 +153,16 @@ class Encoder:
         """
         columns, numbers = self.schema.find_in(graph), numbers or Numbers(graph)
         readers = [part.reader(graph, [] if notes is None else notes) for part in self.parts]
+        ends = np.cumsum([part.width for part in self.parts[:-1]], dtype=int)
 
         def read(rows: Rows) -> Features:
             block = arranged(numbers.take(rows), columns) if len(columns) else np.empty((0, 0))
             parts = [each(rows, block) for each in readers]
             if len(parts) == 1 and not self.normalizes_rows:
                 return parts[0]
-            matrix = layout.side_by_side(parts)
             if self.factors is not None:
-                cells = layout.cells_of(matrix)
-                cells *= layout.per_cell(matrix, self.factors)
-            return layout.as_features(matrix, self.normalizes_rows)
+                parts = list(map(layout.scaled, parts, np.split(self.factors, ends)))
+            return layout.as_features(layout.side_by_side(parts), self.normalizes_rows)
 
         return read
 

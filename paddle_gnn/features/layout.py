@@ -95,6 +95,14 @@ def as_matrix(features: Features) -> Matrix:
     return features.matrix if isinstance(features, DenseMap) else features.to_scipy()
 
 
+def scaled(features: Features, per_column: np.ndarray) -> Features:
+    if np.all(per_column == 1):
+        return features
+    matrix = as_matrix(features)
+    matrix = with_cells(matrix, cells_of(matrix) * per_cell(matrix, per_column))
+    return DenseMap(matrix) if isinstance(matrix, np.ndarray) else SparseMap.from_scipy(matrix)
+
+
 def side_by_side(parts: Sequence[Features]) -> Matrix:
     matrices = list(map(as_matrix, parts))
     if len(matrices) == 1:

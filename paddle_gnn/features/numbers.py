@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn._runtime.mapped import gather, release, resident
-from paddle_gnn._runtime.threads import run_blocks
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.layout import (
@@ -109,7 +109,7 @@ class Numbers:
             if isinstance(window, np.ndarray):
                 yield from _in_cache(window, job, columns)
             else:
-                yield job(take_columns(window, columns))
+                yield from _in_pieces(window, job, columns)
 
     def scan_dense(self, job: Callable[[Any], Result], columns: np.ndarray) -> Iterator[Result]:
         """`scan`, with the zeros of sparse blocks filled in."""
@@ -199,6 +199,25 @@ def _in_cache(
 ) -> list[Result]:
     bounds = cached_bounds(window, _FEWEST_BLOCK_ROWS)
     return run_blocks(lambda start, stop: job(take_columns(window[start:stop], columns)), bounds)
+
+
+def _in_pieces(
+    window: sp.csr_array, job: Callable[[Matrix], Result], columns: np.ndarray
+) -> list[Result]:
+    def piece(start: int, stop: int) -> Result:
+        offsets = window.indptr[start : stop + 1]
+        entries, rows = (
+            slice(offsets[0], offsets[-1]),
+            sp.csr_array((stop - start, window.shape[1])),
+        )
+        # SciPy's constructor would copy a slice of a larger array.
+        rows.data, rows.indices = window.data[entries], window.indices[entries]
+        rows.indptr = offsets - offsets[0]
+        return job(take_columns(rows, columns))
+
+    # A result for each column must stay small beside its piece.
+    bounds = even_bounds(window.shape[0], 10 * (window.nnz - 20 * window.shape[1]))
+    return run_blocks(piece, bounds) if len(bounds) > 2 else [job(take_columns(window, columns))]
 
 
 def _sort_rows(panel: np.ndarray) -> None:

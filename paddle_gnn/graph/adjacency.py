@@ -87,14 +87,18 @@ def compress_rows(
         from paddle_gnn.graph import adjacency_kernels
 
         return adjacency_kernels.compress_rows(edges, weights, first_row, rows, mirrored, summed)
-    # NumPy sorts 16-bit keys by radix, several times as fast as wider ones.
-    sources, targets = edges.T.astype(np.min_scalar_type(edges.max(initial=0)))
-    if mirrored:
-        sources, targets = np.append(sources, targets), np.append(targets, sources)
-    order = np.lexsort((sources, targets))
-    sources, targets = sources.take(order), targets.take(order)
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = (sources[1:] != sources[:-1]) | (targets[1:] != targets[:-1])
+    is_narrow = edges.max(initial=0) < 1 << 16
+    kind, bits = (np.uint32, np.uint32(16)) if is_narrow else (np.uint64, np.uint64(32))
+    sources, targets = edges.T.astype(kind)
+    keys = targets << bits | sources
+    keys = np.append(keys, sources << bits | targets) if mirrored else keys
+    if weights is None:
+        keys.sort()
+    else:
+        keys = keys.take(order := keys.argsort(kind="stable"))
+    sources, targets = keys & ((kind(1) << bits) - kind(1)), keys >> bits
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
     kept = is_first & (sources != targets)
     if weights is not None:
         merge = np.add if summed else np.maximum

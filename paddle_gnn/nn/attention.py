@@ -13,7 +13,6 @@ from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.fused import Activation
 from paddle_gnn.nn.internals import cpu_tensor
-from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.subgraphs import Block
 
 SLOPE = 0.2  # of the LeakyReLU below 0
@@ -37,7 +36,7 @@ class AttentionEdges(NamedTuple):
 
 
 class FusedAttention(paddle.autograd.PyLayer):
-    """`MessageGraph.attend`. The threads share out the heads, which have columns of their own."""
+    """`MessageGraph.attend`. Threads share out the heads, each with its rows side by side."""
 
     @staticmethod
     def forward(
@@ -45,41 +44,59 @@ class FusedAttention(paddle.autograd.PyLayer):
     ) -> Tensor:
         from paddle_gnn.nn.attention_kernels import score_edges, sum_messages
 
-        z, (_, heads, units) = np.ascontiguousarray(as_array(messages)), attention.shape
-        # Row h scores a node as a source in head h, and row heads + h as a target.
-        in_head = np.tile(np.eye(heads, dtype=np.float32).repeat(units, axis=1), (2, 1))
-        scorers = in_head * as_array(attention).reshape(2, -1).repeat(heads, axis=0)
-        scores = np.ascontiguousarray(DenseMap(z).multiply(scorers.T).T)
-        out, alphas = buffers.empty(len(edges.own), heads * units), {}
-        mask, learns = (dropout.dropout, dropout.seed), not messages.stop_gradient
+        vectors = np.ascontiguousarray(as_array(attention).transpose(1, 0, 2))  # [heads, 2, units]
+        heads, z, saved = len(vectors), as_array(messages), {}
+        result, learns = buffers.empty(len(edges.own), z.shape[1]), not messages.stop_gradient
 
         def job(first: int, stop: int) -> None:
+            own_z = _by_head(z, heads, first, stop)
+            scores = vectors[first:stop] @ own_z.transpose(0, 2, 1)
             alpha = buffers.empty(stop - first, len(edges.indices))
-            score_edges(*edges, scores, SLOPE, first, alpha)
-            sum_messages(*edges[:2], np.exp(alpha, out=alpha), z, heads, first, *mask, out)
+            out = np.empty((stop - first, len(result), own_z.shape[2]), np.float32)
+            mask = dropout.dropout, dropout.seed + first, heads
+            score_edges(*edges, scores, SLOPE, alpha)
+            sum_messages(edges.indptr, edges.indices, np.exp(alpha, out=alpha), own_z, *mask, out)
+            _put_heads(out, result, first)
             if learns:
-                alphas[first] = alpha
+                saved[first] = alpha, SLOPE, *mask, own_z, scores, out
 
         bounds = even_bounds(heads, len(edges.indices) * heads * 80)
         run_blocks(job, bounds)
-        ctx.saved = edges, z, in_head, scorers, scores, alphas, out, mask, bounds
-        return cpu_tensor(out)
+        ctx.saved = edges, vectors, saved, bounds, z.shape
+        return cpu_tensor(result)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         from paddle_gnn.nn.attention_kernels import add_gradients
 
-        edges, z, in_head, scorers, scores, alphas, out, mask, bounds = ctx.saved
-        gradient = np.ascontiguousarray(as_array(upstream))
-        of_z, of_scores = buffers.empty(*z.shape), np.zeros_like(scores)
-        of_z.fill(0)
+        edges, vectors, saved, bounds, shape = ctx.saved
+        gradient, of_messages = as_array(upstream), buffers.empty(*shape)
 
-        def job(first: int, _: int) -> None:
-            forward = alphas[first], z, scores, SLOPE, first, *mask, out
-            add_gradients(*edges[:2], edges.own, *forward, gradient, of_z, of_scores)
+        def job(first: int, stop: int) -> np.ndarray:
+            z, scores = saved[first][-3:-1]
+            totals = of_z, of_scores = np.zeros_like(z), np.zeros_like(scores)
+            own = _by_head(gradient, len(vectors), first, stop)
+            add_gradients(edges.indptr, edges.indices, edges.own, *saved[first], own, *totals)
+            of_z += of_scores.transpose(0, 2, 1) @ vectors[first:stop]
+            _put_heads(of_z, of_messages, first)
+            return of_scores @ z
 
-        run_blocks(job, bounds)
-        of_z += DenseMap(of_scores.T).multiply(scorers)
-        of_scorers = DenseMap(z).multiply_transposed(of_scores.T).T * in_head
-        heads = len(scores) // 2
-        return cpu_tensor(of_z), cpu_tensor(of_scorers.reshape(2, heads, heads, -1).sum(axis=1))
+        of_vectors = np.concatenate(run_blocks(job, bounds)).transpose(1, 0, 2)
+        return cpu_tensor(of_messages), cpu_tensor(np.ascontiguousarray(of_vectors))
+
+
+def _by_head(rows: np.ndarray, heads: int, first: int, stop: int) -> np.ndarray:
+    """Some heads of [nodes, heads × units], as [heads, nodes, units]."""
+    units = rows.shape[1] // heads
+    cells = _as_cells(np.ascontiguousarray(rows), units)[:, first:stop].T.copy()
+    return cells.view(np.float32).reshape(stop - first, len(rows), units)
+
+
+def _put_heads(heads: np.ndarray, rows: np.ndarray, first: int) -> None:
+    units = heads.shape[2]
+    _as_cells(rows, units)[:, first : first + len(heads)] = _as_cells(heads, units)[..., 0].T
+
+
+def _as_cells(array: np.ndarray, units: int) -> np.ndarray:
+    """With a head's units as one item, which NumPy moves several times as fast."""
+    return array.view(f"V{4 * units}")

@@ -60,9 +60,9 @@ class MessageGraph:
 
     def in_cheaper_order(self, h: Operand, narrows: bool) -> tuple[Operand | None, Operand]:
         """(None, Â H) or (Â, H), for a product with weights that do or do not narrow ``h``."""
+        if h is self.constant and self._summed_constant is not None:
+            return None, self._summed_constant
         if isinstance(h, DenseMap):
-            if h is self.constant:
-                return None, self._summed_constant
             targets, sources = self.block.matrix.shape
             if not narrows or sources > 2 * targets:
                 return None, self._summed(h)
@@ -77,8 +77,15 @@ class MessageGraph:
         return affine(self._own, h)
 
     @cached_property
-    def _summed_constant(self) -> Operand:
-        return self._summed(self.constant)  # type: ignore[arg-type]
+    def _summed_constant(self) -> Operand | None:
+        """None where sparse features would fill in."""
+        features, matrix = self.constant, self.matrix
+        if not isinstance(features, SparseMap):
+            return self._summed(features)  # type: ignore[arg-type]
+        if not isinstance(matrix, SparseMap) or matrix.num_entries > 2 * matrix.num_columns:
+            return None
+        sums = matrix.to_scipy() @ features.to_scipy()
+        return SparseMap.from_scipy(sums).for_reuse() if sums.nnz < features.num_entries else None
 
     @cached_property
     def _own_constant(self) -> Operand:

@@ -26,13 +26,16 @@ def cpu_tensor(array: np.ndarray) -> Tensor:
     return tensor
 
 
-def add_to_gradient(weight: Tensor, factor: float) -> None:
-    """``weight.grad += factor * weight``, if it has a gradient. Call it under ``no_grad``."""
-    if not ENABLED:
-        if weight.grad is not None:
-            weight.grad.add_(factor * weight)
-    elif (gradient := weight._grad_ivar()) is not None:
-        paddle._C_ops.add_(gradient, paddle._C_ops.scale(weight, factor, 0.0, True))
+def add_to_gradients(weights: list[Tensor], factor: float) -> None:
+    """``weight.grad += factor * weight``, for those that have a gradient."""
+    for weight in weights:
+        if (gradient := weight._grad_ivar() if ENABLED else weight.grad) is None:
+            continue
+        gradient.stop_gradient = True  # as it is not after Paddle's own `matmul`
+        if ENABLED:
+            paddle._C_ops.add_(gradient, paddle._C_ops.scale(weight.detach(), factor, 0.0, True))
+        else:
+            gradient.add_(factor * weight.detach())
 
 
 def with_direct_steps(optimizer: type) -> type:
@@ -53,6 +56,10 @@ class _DirectStep:
             return
         for parameter in self._parameter_list:
             self._append_optimize_op(self._block, (parameter, parameter._grad_ivar()))
+
+    def clear_grad(self: Any, set_to_zero: bool = True) -> None:
+        for parameter in self._parameter_list:
+            parameter.clear_gradient(set_to_zero)
 
     def _create_param_lr(self: Any, parameter_and_gradient: Any) -> Any:
         return self._global_learning_rate() if self._block is None else self._rate

@@ -6,6 +6,7 @@ from numba import njit, types
 _MATRIX = types.Array(types.float32, 2, "C")
 _INPUT = types.Array(types.float32, 2, "C", readonly=True)
 _VECTOR = types.Array(types.float32, 1, "C", readonly=True)
+_LONGS = types.Array(types.int64, 1, "C", readonly=True)
 
 
 @njit(inline="always")
@@ -49,3 +50,36 @@ def activation_gradient(
             out[row, column] = value
             sums[column] += value
     return sums
+
+
+@njit(
+    (
+        _LONGS,
+        types.Array(types.int32, 1, "C", readonly=True),
+        _VECTOR,
+        _LONGS,
+        types.float32,
+        types.int64,
+    ),
+    nogil=True,
+    cache=True,
+)
+def drop_entries(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    numbers: np.ndarray,
+    dropout: float,
+    counter: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The CSR entries that dropout keeps, scaled. Without ``numbers`` they count up in order."""
+    starts = np.zeros(len(indptr), np.int64)
+    columns, kept = np.empty(len(indices), np.int32), np.empty(len(indices), np.float32)
+    count, scale = np.uint64(0), np.float32(1 / (1 - dropout))
+    for row in range(len(indptr) - 1):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            columns[count], kept[count] = indices[entry], values[entry] * scale
+            number = numbers[entry] if len(numbers) else np.int64(entry)
+            count += np.uint64(is_kept(counter + number, dropout))
+        starts[row + 1] = count
+    return starts, columns[:count], kept[:count]

@@ -1,6 +1,7 @@
 """The operations that layers are written in: fused on the CPU, and Paddle's own elsewhere."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,15 +59,42 @@ def drop_inputs(features: Operand, dropout: float, rng: np.random.Generator) -> 
     if isinstance(features, EdgeList):
         return replace(features, values=_activated(features.values, mask))
     if isinstance(features, SparseMap):
-        assert features.values is not None
-        return features.with_values(_dropped(features.values[None], mask)[0])
-    if isinstance(features, DenseMap):
-        return DenseMap(_dropped(features.matrix, mask))
-    return _activated(features, mask)
-
-
-def _dropped(values: np.ndarray, mask: Activation) -> np.ndarray:
-    kept = buffers.empty(*values.shape)
-    kept[:] = values
+        return _Thinned(features, mask)
+    if not isinstance(features, DenseMap):
+        return _activated(features, mask)
+    kept = buffers.empty(*features.shape)
+    kept[:] = features.matrix
     mask.apply(kept)
-    return kept
+    return DenseMap(kept)
+
+
+@dataclass(frozen=True, eq=False)
+class _Thinned:
+    """Sparse features without the entries that dropout takes, which makes products cheaper."""
+
+    whole: SparseMap
+    mask: Activation
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.whole.shape
+
+    def take_rows(self, rows: np.ndarray | None) -> SparseMap:
+        return self._kept.take_rows(rows)
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return self._kept.multiply(x)
+
+    def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
+        return self._thin(*self.whole.transposition).multiply(x)
+
+    @cached_property
+    def _kept(self) -> SparseMap:
+        return self._thin(self.whole, np.empty(0, np.int64))
+
+    def _thin(self, matrix: SparseMap, numbers: np.ndarray) -> SparseMap:
+        from paddle_gnn.nn.kernels import drop_entries
+
+        entries = matrix.indptr, matrix.indices, matrix.values, numbers
+        indptr, indices, values = drop_entries(*entries, self.mask.dropout, self.mask.seed)
+        return replace(matrix, indptr=indptr, indices=indices, values=values, reused=True)

@@ -22,13 +22,13 @@ class Perceptron(Network):
         super().__init__(dropout, rng)
         start = rng if len(sizes) > 2 else None
         self.layers = paddle.nn.LayerList([Linear(*pair, start) for pair in pairwise(sizes)])
+        self._ordered = tuple(self.layers)  # indexing through Paddle would show on a small graph
 
     def forward(self, graph: Any, features: Operand) -> Tensor:
-        return self.layers[-1](self.embed(graph, features))
+        return self._ordered[-1](self.embed(graph, features))
 
     def embed(self, graph: Any, features: Operand) -> Operand:
-        *hidden, _ = self.layers
-        for layer in hidden:
+        for layer in self._ordered[:-1]:
             features = layer(features, self.activation())
         return features
 

@@ -37,6 +37,7 @@ class Stack(Network):
         super().__init__(dropout, rng)
         self.function, self.input_dropout, self.residual = function, input_dropout, residual
         self.layers = paddle.nn.LayerList(layers)
+        self._ordered = tuple(layers)  # indexing through Paddle would show on a small graph
         self.norms = paddle.nn.LayerList(NORMS[norm](n) for n in sizes[1:-1]) if norm else None
         ends = sorted({0, len(layers) - 1}) if residual else []
         self.shortcuts = paddle.nn.LayerDict(
@@ -53,7 +54,7 @@ class Stack(Network):
         return h
 
     def layer(self, depth: int, graph: MessageGraph, h: Operand) -> Tensor:
-        layers = self.layers
+        layers = self._ordered
         if depth == len(layers) - 1:
             out = layers[depth](graph, h, None)
         elif self.norms is None:

@@ -7,7 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from paddle_gnn._runtime import buffers
-from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
+from paddle_gnn._runtime.threads import (
+    even_bounds,
+    has_small_matrix_kernels,
+    one_block_each,
+    run_blocks,
+)
 
 _SMALL_PRODUCT = 1_000_000
 _WORTH_SKIPPING = 500_000_000
@@ -189,11 +194,11 @@ def _column_totals(x: np.ndarray) -> np.ndarray:
 def _matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
     """OpenBLAS repacks the operands of a large product, which takes half the time of a narrow one.
 
-    So a narrow one goes in as a stack of small ones.
+    So a narrow one goes in as a stack of small ones, where OpenBLAS has kernels for those.
     """
     tile = _SMALL_PRODUCT // max(right.size, 1) // 8 * 8
-    tiled = len(left) // tile * tile if tile and right.shape[1] <= 64 else 0
-    if tiled:
+    is_tiled = 0 < tile <= len(left) and right.shape[1] <= 64 and has_small_matrix_kernels()
+    if tiled := is_tiled and len(left) // tile * tile:
         stack = left[:tiled].reshape(-1, tile, left.shape[1])
         np.matmul(stack, right, out=out[:tiled].reshape(-1, tile, out.shape[1]))
     np.matmul(left[tiled:], right, out=out[tiled:])

@@ -19,7 +19,9 @@ _OFFSETS, _INDICES, _FLOATS = (
 
 
 @njit
-def _multiply_columns(zero: Any, first_column: int, used: int, job: Any) -> None:
+def _multiply_columns(zero: Any, first_column: int, some: int | None, job: Any) -> None:
+    """``some`` columns, or if it is None exactly 64, which then need no mask."""
+    used = 64 if some is None else some
     indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop = job
     x_base, x_stride = np.int64(x.ctypes.data) + 4 * first_column, x.strides[0]
     out_base, out_stride = np.int64(out.ctypes.data) + 4 * first_column, out.strides[0]
@@ -82,7 +84,9 @@ def multiply_rows(
         used = min(x.shape[1] - column, 128)
         if used <= 16:
             _multiply_columns(zeros(16), column, used, job)
-        elif used <= 64:
+        elif used == 64:
+            _multiply_columns(zeros(64), column, None, job)
+        elif used < 64:
             _multiply_columns(zeros(64), column, used, job)
         else:
             _multiply_columns(zeros(128), column, used, job)

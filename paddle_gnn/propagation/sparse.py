@@ -1,6 +1,6 @@
 """The one sparse product: for Â, for blocks of it, and for sparse features."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -39,7 +39,6 @@ class SparseMap:
     diagonal: int = -1
     symmetric: bool = False
     reused: bool = False
-    _pattern: "SparseMap | None" = field(default=None, init=False, repr=False)
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, row_scale: np.ndarray | None = None) -> "SparseMap":
@@ -76,7 +75,7 @@ class SparseMap:
         if blocks == 2:
             multiply_rows(*arguments, 0, shape[0])
         else:
-            cuts = np.linspace(self.indptr[0], self.indptr[-1], blocks, dtype=np.int64)[1:-1]
+            cuts = self.indptr[0] + np.arange(1, blocks - 1) * self.num_entries // (blocks - 1)
             bounds = [0, *self.indptr.searchsorted(cuts).tolist(), shape[0]]
             run_blocks(lambda start, stop: multiply_rows(*arguments, start, stop), bounds)
         return result
@@ -133,10 +132,7 @@ class SparseMap:
             return replace(self, row_scale=self.column_scale, column_scale=self.row_scale)
         if self.diagonal >= 0 and self.shape[0] != self.num_columns:
             return self.with_loops_written()._transposed
-        if self._pattern is not None and self.values is not None:
-            indptr, indices, order = self._pattern._positions_by_column
-            values = self.values.take(order)
-        elif self.values is not None:
+        if self.values is not None:
             indptr, indices, values = self._by_column(self.values)
         else:
             (indptr, indices, _), values = self._by_column(np.ones(len(self.indices), bool)), None
@@ -150,17 +146,15 @@ class SparseMap:
         return csc.indptr.astype(np.int64), csc.indices.astype(np.int32, copy=False), csc.data
 
     @cached_property
-    def _positions_by_column(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self._by_column(np.arange(len(self.indices)))
+    def transposition(self) -> tuple["SparseMap", np.ndarray]:
+        """The transpose, and where each of its entries stands here."""
+        indptr, indices, order = self._by_column(np.arange(len(self.indices)))
+        values = None if self.values is None else self.values.take(order)
+        scales = self.column_scale, self.row_scale
+        return SparseMap(indptr, indices, values, self.shape[0], *scales, reused=True), order
 
     def for_reuse(self) -> "SparseMap":
         return self if self.reused else replace(self, reused=True)
-
-    def with_values(self, values: np.ndarray) -> "SparseMap":
-        """The same pattern with other values, sharing the pattern's transposition."""
-        changed = replace(self, values=values, symmetric=False)
-        object.__setattr__(changed, "_pattern", self._pattern or self)
-        return changed
 
     def row_range(self, start: int, stop: int) -> "SparseMap":
         """A view of consecutive rows, for `multiply` and `take_rows`."""

@@ -13,7 +13,7 @@ from paddle_gnn._runtime.threads import paddle_threads
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.nn.devices import as_array
-from paddle_gnn.nn.internals import add_to_gradient
+from paddle_gnn.nn.internals import add_to_gradients
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.weights import get_weights, set_weights
 from paddle_gnn.training.optimizers import Recipe, decayed_weights, make_optimizer
@@ -95,9 +95,7 @@ def step(
         optimizer.clear_grad(False)
         loss = batch.targets.backward(batch.inputs.through(network))
         if recipe.l2 and recipe.optimizer != "adamw":  # which decays the weights itself
-            with paddle.no_grad():
-                for weight in decayed:
-                    add_to_gradient(weight, recipe.l2)
+            add_to_gradients(decayed, recipe.l2)
         return loss
 
     if recipe.optimizer == "lbfgs":  # its line search asks for the whole objective, several times
