@@ -72,23 +72,27 @@ def sparse_if_mostly_zero(matrix: Matrix) -> Matrix:
 
 
 def as_features(matrix: Matrix, normalize_rows: bool = False) -> Features:
-    """A linear map; with ``normalize_rows``, each row is divided by its absolute sum."""
+    """A linear map. With ``normalize_rows``, rows have an absolute sum of 1, and NaN becomes 0."""
     matrix = sparse_if_mostly_zero(matrix.astype(np.float32, copy=False))
+    scale = None
+    if normalize_rows:
+        sums = _absolute_sums(matrix)
+        if np.isnan(sums).any():
+            return as_features(filled(matrix, np.zeros(matrix.shape[1], np.float32)), True)
+        scale = 1 / np.where(sums > 1e-30, sums, np.float32(1))
     if not isinstance(matrix, np.ndarray):
-        if not normalize_rows:
-            return SparseMap.from_scipy(matrix)
-        values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
-        return SparseMap.from_scipy(matrix, _inverse(row_sums(matrix.indptr, values)))
+        return SparseMap.from_scipy(matrix, scale)
     raw = DenseMap(np.ascontiguousarray(matrix))
-    if not normalize_rows:
-        return raw
+    return raw if scale is None else ScaledRows(raw, scale)
+
+
+def _absolute_sums(matrix: Matrix) -> np.ndarray:
+    if not isinstance(matrix, np.ndarray):
+        values = matrix.data if matrix.data.min(initial=0) >= 0 else np.abs(matrix.data)
+        return row_sums(matrix.indptr, values)
     ones = np.ones(matrix.shape[1], np.float32)
     sums = run_blocks(lambda start, stop: np.abs(matrix[start:stop]) @ ones, cached_bounds(matrix))
-    return ScaledRows(raw, _inverse(np.concatenate(sums)))
-
-
-def _inverse(sums: np.ndarray) -> np.ndarray:
-    return 1 / np.where(sums > 1e-30, sums, np.float32(1))
+    return np.concatenate(sums)
 
 
 def as_matrix(features: Features) -> Matrix:

@@ -14,6 +14,7 @@ from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import row_sums
 
 _FEW = 16  # picking a row out costs about as much as reading so many in order
+_SETTING_UP = 500  # and starting to, as much as picking so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Total(NumericKind):
     def fit(cls, numbers: Numbers, columns: np.ndarray) -> "Total | None":
         """None unless it tells the classes of the training nodes apart."""
         train = Sample.training(numbers.graph)
-        if _FEW * len(train.nodes) < numbers.num_rows:
+        if _FEW * (len(train.nodes) + _SETTING_UP) < numbers.num_rows:
             blocks = (take_columns(numbers.take(each), columns) for each in train.batches())
             totals = np.concatenate([np.empty(0), *map(_totals, blocks)])
         else:

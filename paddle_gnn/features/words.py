@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from paddle_gnn.features.kind import NumericKind
-from paddle_gnn.features.layout import as_features, cells_of, filled
+from paddle_gnn.features.layout import as_features, cells_of
 from paddle_gnn.features.numbers import Numbers, column_sums
 from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
@@ -38,7 +38,7 @@ class Words(NumericKind):
         return cls(np.flatnonzero(chosen))
 
     def encode(self, block: Matrix) -> Features:
-        return as_features(filled(block, np.zeros(self.width, np.float32)), normalize_rows=True)
+        return as_features(block, normalize_rows=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +72,9 @@ def _tally_block(block: Matrix) -> np.ndarray:
         wild = column_sums(block, (cells < 0) | (cells > _LARGEST_COUNT))
         cells = np.where((cells > 0) & (cells <= _LARGEST_COUNT), cells, 0)
     total = column_sums(block, cells)
-    if lowest == highest == 1:
-        return np.array([wild, total, total, total, total])
     is_positive = cells > 0
+    if highest == 1 and total.sum(dtype=float) == np.count_nonzero(is_positive):  # all are flags
+        return np.array([wild, total, total, total, total])
     whole = ones = column_sums(block, cells == 1)
     if not highest < 2:
         whole = column_sums(block, is_positive & (cells == np.rint(cells)))

@@ -101,24 +101,33 @@ def _find_nonzero(values: np.ndarray, start: int, stop: int, found: np.ndarray) 
     return count
 
 
+@njit
+def _add_rows(some: int | None, job: Any) -> None:
+    rows, weights, base, stride, place = job
+    used, one = 64 if some is None else some, np.float32(1)
+    total = add_scaled(zeros(64), one, place, used)
+    for row in rows:
+        total = add_scaled(total, weights[np.uint64(row)], base + row * stride, used)
+    store_scaled(total, one, place, used)
+
+
 @njit(nogil=True, cache=True)
 def combine_dense_rows(
     matrix: np.ndarray, shares: np.ndarray, out: np.ndarray, start: int, stop: int
 ) -> None:
     """`combine_rows` for a dense matrix, by bands of rows that stay in the cache."""
     senders, width = np.empty(_BAND, np.int64), out.shape[1]
-    base, out_base, one = np.int64(matrix.ctypes.data), np.int64(out.ctypes.data), np.float32(1)
     for first in range(0, len(matrix), _BAND):
-        band = shares[first : first + _BAND]
+        band, base = shares[first : first + _BAND], np.int64(matrix[first].ctypes.data)
         for target in range(start, stop):
-            count = _find_nonzero(band[:, target], 0, len(band), senders)
-            for column in range(0, width if count else 0, 128):
-                used, place = min(width - column, 128), out_base + 4 * (target * width + column)
-                total = add_scaled(zeros(128), one, place, used)
-                for row in senders[:count]:
-                    address = base + 4 * ((first + row) * width + column)
-                    total = add_scaled(total, band[row, target], address, used)
-                store_scaled(total, one, place, used)
+            weights, place = band[:, target], np.int64(out[target].ctypes.data)
+            rows = senders[: _find_nonzero(weights, 0, len(band), senders)]
+            for column in range(0, width if len(rows) else 0, 64):
+                job = rows, weights, base + 4 * column, 4 * width, place + 4 * column
+                if width - column >= 64:
+                    _add_rows(None, job)
+                else:
+                    _add_rows(width - column, job)
 
 
 @njit(
