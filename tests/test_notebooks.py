@@ -1,7 +1,9 @@
 """Each notebook runs from top to bottom, and then a cell checks what its text claims."""
 
 import json
+import re
 import sys
+from configparser import ConfigParser
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -48,6 +50,9 @@ assert pg.GCN().hidden > plan.peer_candidates("gcn", True)[0]["hidden"]
 assert len(cora.split.train) == 140 and 0.77 < sgc.score(cora) < 0.85
 assert same and model.score(graph) > 0.8 and "体育" in Path("report.html").read_text("utf-8")
 """,
+    "6": """
+assert same and loaded.score(graph) > 0.76 and "TwoHops" in Path("report.html").read_text("utf-8")
+""",
 }
 
 
@@ -68,6 +73,17 @@ def test_a_notebook_runs_and_its_claims_hold(path, tmp_path, monkeypatch):
 
 def test_all_notebooks_begin_with_the_same_cell():
     assert len(NOTEBOOKS) == len(CLAIMS) and len(set(map(first_cell, NOTEBOOKS))) == 1
+
+
+def test_all_that_they_import_comes_with_the_package():
+    setup = ConfigParser()
+    setup.read(NOTEBOOKS[0].parents[1] / "setup.cfg")
+    required = re.findall(r"(?m)^\w+", setup["options"]["install_requires"])
+    cells = [cell for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells]
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    imported = set(re.findall(r"(?m)^ *(?:import|from) (\w+)", code))
+    assert "pandas" in imported <= {*required, *sys.stdlib_module_names, "paddle_gnn"}
+    assert (NOTEBOOKS[0].parents[1] / re.search(r'place / "(.+?)"', code)[1]).is_file()
 
 
 @pytest.fixture

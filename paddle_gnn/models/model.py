@@ -357,7 +357,7 @@ class Model(ABC):
             "settings": {name: value for name, value in settings.items() if not callable(value)},
             "task": self.task.name,
             "classes": self.classes.tolist(),
-            "calibration": self.calibration._asdict(),
+            **self.calibration._asdict(),
             **{name: getattr(self, name) for name in _SAVED},
             "provenance": self.provenance and self.provenance.state(),
             **self._state(),
@@ -370,7 +370,7 @@ class Model(ABC):
         model = cls(**keywords)
         model.classes = np.array(state["classes"])
         model.task = TASKS[state["task"]](len(model.classes))
-        model.calibration = Calibration(**state["calibration"])
+        model.calibration = Calibration(state["temperature"], state["label_noise"])
         for name in _SAVED:
             setattr(model, name, state[name])
         model.provenance = state["provenance"] and Provenance.from_state(state["provenance"])

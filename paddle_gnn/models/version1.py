@@ -14,7 +14,8 @@ def upgrade(old: State) -> State:
     state = {name: old[name] for name in ("name", "settings", "classes", "epochs_run", "history")}
     state |= {
         "task": "multilabel" if old["multilabel"] else "multiclass",
-        "calibration": {"temperature": old["temperature"], "label_noise": 0.0},
+        "temperature": old["temperature"],
+        "label_noise": 0.0,
         "notes": old["notes"],
         "read_options": old["read_options"],
         "provenance": None,
