@@ -66,7 +66,7 @@ def check_settings(model: Any) -> None:
         if value is None and "None" in str(field.type):
             continue
         if name == "build":
-            if not callable(value) or hasattr(value, "sublayers"):
+            if not callable(value) or hasattr(type(value), "sublayers"):
                 raise InputError("build must be a function, such as lambda inputs, outputs: Net().")
             continue
         kind, _, least, below, choices, most = SETTINGS[name]
