@@ -120,3 +120,9 @@ def test_converting_saving_and_copying(stock_and_fast, tmp_path):
         fast.send_recv(x)
     for graph in (*copies, fast.tensor(), pgl.Graph.load(str(tmp_path), None).tensor()):
         assert_agree([graph.send_recv(x)], [stock.send_recv(x).numpy()])
+
+
+def test_edges_that_are_changed_in_place_count():
+    fast = pg.accelerate(pgl.Graph([[0, 1], [1, 2]], num_nodes=3))
+    fast.edges[0, 1] = 2
+    assert fast.send_recv(paddle.ones([3, 1])).numpy().ravel().tolist() == [0, 0, 2]

@@ -124,6 +124,26 @@ def test_mistakes_in_build_are_named():
         assert words in refusal(pg.Custom(wrong).fit, GRAPH)
 
 
+class Unusual(paddle.nn.Layer):
+    def __init__(self, inputs, outputs, draw=np.random.random):
+        super().__init__()
+        self.constant = paddle.to_tensor(draw((inputs, 12)), "float32")
+        self.identity = paddle.nn.Embedding(150, 12, sparse=True)
+        self.linear, self.last = paddle.nn.Linear(12, 8), pgl.nn.SSGCConv(8, outputs, k_hop=2)
+
+    def forward(self, graph, features):
+        h = self.linear(features @ self.constant + self.identity(graph.nodes))
+        return self.last(graph, graph.send_ue_recv(h, graph.edge_feat["weight"], "mul", "sum"))
+
+
+def test_constants_sparse_gradients_caches_and_edge_weights():
+    model = pg.Custom(Unusual, epochs=5).fit(GRAPH)
+    np.testing.assert_array_equal(model.logits(dense.communities()), model.logits(GRAPH))
+    assert model.explain(GRAPH, 3).neighbours
+    unseeded = pg.Custom(lambda *sizes: Unusual(*sizes, np.random.default_rng().random), epochs=2)
+    assert "register_buffer" in refusal(unseeded.fit, GRAPH)
+
+
 def test_the_report(tmp_path):
     model = pg.Custom(build, epochs=5).fit(GRAPH, history=True)
     pg.write_report(model, GRAPH, tmp_path / "report.html")

@@ -6,6 +6,7 @@ import dense
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from reading import refusal
 
 import paddle_gnn as pg
 from paddle_gnn.backend import import_pgl, paddle
@@ -115,6 +116,17 @@ def test_the_engines_train_to_the_same_model(awkward, monkeypatch, kind):
         kind(engine="pgl", **options).fit(awkward)
 
 
+@pytest.mark.parametrize("engine", ["fast", "pgl"])
+def test_sage_without_any_neighbour(awkward, engine):
+    model = pg.SAGE(epochs=3, engine=engine).fit(awkward)
+    why = model.explain(awkward, 39)
+    assert why.logit == pytest.approx(model.logits(awkward)[39].max(), abs=1e-4)
+    alone = pg.Graph.from_arrays([], awkward.features, awkward.labels)
+    np.testing.assert_allclose(
+        model.fit(alone).logits(alone), dense.logits(model, alone), atol=1e-4
+    )
+
+
 def test_attention_on_several_threads_is_pgls():
     graph = dense.communities(nodes=6000)
     fast, stock = (pg.GAT(epochs=3, engine=each).fit(graph) for each in ("fast", "pgl"))
@@ -142,6 +154,7 @@ def test_batch_normalisation_predicts_with_what_training_saw(kind):
     graph = dense.communities(features=300)  # whose rows are short, once normalised
     model = kind(norm="batch", epochs=30).fit(graph)
     assert model.score(graph) > 0.8
+    assert "erases their classes" in refusal(kind, norm="batch", batch_size=1)
     np.testing.assert_allclose(model.logits(graph), dense.logits(model, graph), atol=1e-3)
 
 

@@ -91,6 +91,9 @@ def test_several_labels_and_mistakes():
         estimator.predict(X)
     truth = np.c_[GRAPH.labels != 0, GRAPH.labels != 1].astype(int)
     assert estimator.fit(X[:100], truth[:100]).score(X[100:], truth[100:]) > 0.8
+    one_hot = np.eye(4, dtype=int)[GRAPH.labels]
+    assert estimator.fit(X[:100], one_hot[:100]).score(X[100:], one_hot[100:]) > 0.8
+    assert "continuous" in refusal(estimator.fit, X, X / 7)
     for nodes in (GRAPH.features, X + 1, X / 2, -X):
         assert "one column of node numbers" in refusal(estimator.fit, nodes, Y)
     assert "y must have" in refusal(estimator.fit, X, Y[:5])

@@ -99,7 +99,8 @@ class WholePass:
         from scipy.sparse.csgraph import shortest_path
 
         with on_device("cpu"), paddle.enable_grad():
-            (gradient,) = paddle.grad(self._output[column], self._features, allow_unused=True)
+            self._output[column].backward()
+        gradient = self._features.grad
         parts = as_array(self._features) * (0 if gradient is None else as_array(gradient))
         senders = self._graph.adjacency.to_scipy()
         hops = shortest_path(senders, unweighted=True, indices=self._node)

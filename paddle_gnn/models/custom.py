@@ -57,7 +57,12 @@ class Custom(NetworkModel):
                 "paddle.nn.LayerList."
             )
         # If `build` always returns the same layer, one fit must not start where another ended.
-        return copy.deepcopy(network)
+        network = copy.deepcopy(network)
+        for layer in network.sublayers(include_self=True):
+            # PGL's `SGCConv` and `SSGCConv` would give their first result for any later input.
+            if getattr(layer, "cached", False) is True and hasattr(layer, "cached_output"):
+                layer.cached = False
+        return network
 
     def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
         assert isinstance(view, Context)
@@ -84,6 +89,16 @@ class Custom(NetworkModel):
             self.forward(job.context, None, False)  # a wrong shape shows before any training
         with _seeded(self.seed + 1):
             super().train(job)
+        with paddle.no_grad():
+            with _seeded(self.seed):
+                trained = self.inputs(job.context, None).through(self.network).numpy()
+            rebuilt = self.forward(job.context, None, False)
+        if np.abs(trained - rebuilt).max() > 1e-3 * np.abs(trained).max():
+            raise InputError(
+                "The network gives other logits once it is built again and given the trained "
+                "weights, so it could not be saved. Keep its constants in buffers "
+                "(register_buffer), and turn dropout off where self.training is false."
+            )
 
     def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         with _seeded(self.seed):
@@ -95,7 +110,7 @@ class Custom(NetworkModel):
         return as_array(logits.contiguous())[slice(None) if nodes is None else nodes]
 
     def fresh_network(self) -> paddle.nn.Layer:
-        # Layers such as `pgl.nn.SGCConv` give their first graph's result for every later one.
+        """As `load_model` would make it, so that nothing is left over from another graph."""
         network = self.make_network(np.random.default_rng(self.seed))
         set_weights(network, get_weights(self.network))
         network.eval()
@@ -118,11 +133,14 @@ class Custom(NetworkModel):
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[Any]:
-    """Stock layers draw on Paddle's own generator. The caller gets it back as it was."""
+    """Stock layers draw on the global generators. The caller gets those back as they were."""
     with _RANDOM_STATE:
         before = {device: paddle.get_rng_state(device) for device in {"cpu", paddle.get_device()}}
+        numpys = np.random.get_state()
         try:
+            np.random.seed(seed % 2**31)
             yield paddle.seed(seed % 2**31)
         finally:
+            np.random.set_state(numpys)
             for device, state in before.items():
                 paddle.set_rng_state(state, device)

@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from paddle_gnn.errors import InputError
@@ -42,16 +44,12 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         require_graph(self.graph)
         nodes, y = self._nodes(X), np.asarray(y)
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        if (
-            y.shape[:1] != nodes.shape
-            or y.ndim > 2
-            or (y.ndim == 2 and not np.isin(y, (0, 1)).all())
-        ):
+        if y.shape[:1] != nodes.shape:
             raise InputError(f"y must have a label, or a row of 0 and 1, for {len(nodes):,} nodes.")
-        if y.dtype.kind in "fO" and any(
-            each is None or each != each for each in y.ravel().tolist()
-        ):
+        if pd.isna(y).any():
             raise InputError("y has an empty label. Leave unlabelled nodes out of X.")
+        if (kind := type_of_target(y)) not in ("binary", "multiclass", "multilabel-indicator"):
+            raise InputError(f"y must hold classes, or rows of 0 and 1, and is {kind}.")
         classes, codes = (
             np.unique(y, return_inverse=True) if y.ndim == 1 else (np.r_[: len(y.T)], y)
         )
@@ -68,19 +66,27 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         split = Split(train, np.setdiff1d(nodes, train), nodes[:0])
         self.graph_ = replace(self.graph, labels=labels, classes=classes, split=split)
         self.model_ = model.fit(self.graph_, progress=False)
-        self.classes_ = self.model_.classes
+        self.classes_ = classes if y.ndim == 2 else self.model_.classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         task = self.model_.task
-        return task.named(
-            task.decide(self.model_.logits(self.graph_)[self._nodes(X)]), self.classes_
-        )
+        chosen = task.decide(self.model_.logits(self.graph_)[self._nodes(X)])
+        if self.graph_.multilabel:
+            return self._like_y(task.indicators(chosen).astype(int))
+        return self.classes_[chosen]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.model_.predict_proba(self.graph_, self._nodes(X))
+        probabilities = self.model_.predict_proba(self.graph_, self._nodes(X))
+        return self._like_y(probabilities) if self.graph_.multilabel else probabilities
+
+    def _like_y(self, columns: np.ndarray) -> np.ndarray:
+        """With zeros for the classes that no training node had."""
+        every = np.zeros((len(columns), len(self.classes_)), columns.dtype)
+        every[:, self.model_.classes] = columns
+        return every
 
     def _nodes(self, X: Any) -> np.ndarray:
         nodes, count = np.asarray(X), self.graph.num_nodes

@@ -22,6 +22,7 @@ class Setting(NamedTuple):
     most: float = 1_000_000
 
 
+_SMALLEST_BATCH = 4
 SETTINGS = {
     "hops": Setting(int, "K, how often features are propagated", most=MOST_HOPS),
     "alpha": Setting(float, "the share that a node keeps of its own features", below=1),
@@ -84,6 +85,11 @@ def check_settings(model: Any) -> None:
         setattr(model, name, kind(value))
     settings = model.settings
     _refuse(model, _idle(type(model), settings))
+    if settings.get("norm") == "batch" and (settings["batch_size"] or math.inf) < _SMALLEST_BATCH:
+        raise InputError(
+            f"Batch normalisation over so few nodes erases their classes. Give a batch_size of "
+            f"{_SMALLEST_BATCH} or more, or norm='layer'."
+        )
     if settings.get("hidden", 0) % settings.get("heads", 1):
         raise InputError(
             "hidden is {hidden}, which {heads} heads cannot share equally. It counts the units of "

@@ -18,7 +18,7 @@ from paddle_gnn.propagation.sparse import SparseMap
 
 Product = Callable[[np.ndarray], np.ndarray]
 # For each graph, its edges and their matrices. PGL converts whatever a graph itself holds.
-_matrices: "WeakKeyDictionary[Any, tuple[Tensor, dict[str, SparseMap]]]" = WeakKeyDictionary()
+_matrices: "WeakKeyDictionary[Any, tuple[Tensor, int, dict[str, SparseMap]]]" = WeakKeyDictionary()
 
 
 def accelerate(graph: Any) -> Any:
@@ -96,8 +96,9 @@ class _Accelerated:
 
 
 def _matrices_of(graph: Any) -> dict[str, SparseMap]:
-    if graph in _matrices and _matrices[graph][0] is graph.edges:
-        return _matrices[graph][1]
+    known, version, made = _matrices.get(graph, (None, 0, {}))
+    if known is graph.edges and version == known.inplace_version:
+        return made
     edges, nodes = graph.edges.numpy().reshape(-1, 2), int(graph.num_nodes)
     if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
         raise InputError(f"An edge names a node outside 0 to {nodes - 1}. Check num_nodes.")
@@ -107,7 +108,7 @@ def _matrices_of(graph: Any) -> dict[str, SparseMap]:
     indptr = np.append(0, degrees.cumsum())
     scales = {"sum": None, "mean": 1 / np.maximum(degrees, 1).astype(np.float32)}
     made = {k: SparseMap(indptr, indices, None, nodes, v, reused=True) for k, v in scales.items()}
-    _matrices[graph] = graph.edges, made
+    _matrices[graph] = graph.edges, graph.edges.inplace_version, made
     return made
 
 

@@ -27,9 +27,10 @@ def cpu_tensor(array: np.ndarray) -> Tensor:
 
 
 def add_to_gradients(weights: list[Tensor], factor: float) -> None:
-    """``weight.grad += factor * weight``, for those that have a gradient."""
+    """``weight.grad += factor * weight``, for those that have a dense gradient."""
     for weight in weights:
-        if (gradient := weight._grad_ivar() if ENABLED else weight.grad) is None:
+        gradient = weight._grad_ivar() if ENABLED else weight.grad
+        if gradient is None or not gradient.is_dense():
             continue
         gradient.stop_gradient = True  # as it is not after Paddle's own `matmul`
         if ENABLED:

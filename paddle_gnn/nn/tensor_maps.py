@@ -42,6 +42,8 @@ class EdgeList:
         return cls(*ends, values, matrix.shape[0], *scales)
 
     def __call__(self, x: Tensor) -> Tensor:
+        if self.sources.shape[0] == 0:  # Paddle would then lose the columns
+            return paddle.zeros([self.num_targets, 1], "float32") * x[:1]
         sums = self.send(x if self.source_scale is None else x * self.source_scale, self.values)
         return sums if self.target_scale is None else sums * self.target_scale
 
