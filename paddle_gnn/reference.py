@@ -61,8 +61,9 @@ def sgc(graph: Graph, hops: int = 2, epochs: int = 16) -> np.ndarray:
     linear = paddle.nn.Linear(graph.num_features, graph.num_classes, zeros)
     rate = paddle.optimizer.lr.LambdaDecay(1.5, lambda epoch: min(1, 2 - 2 * epoch / epochs))
     # With so large an epsilon, AdamW's decay acts as an L2 term of epsilon × weight_decay.
-    groups = [{"params": [linear.weight]}, {"params": [linear.bias], "weight_decay": 0.0}]
-    adamw = paddle.optimizer.AdamW(rate, 0.7, 0.9, 4.2 / len(nodes), groups, weight_decay=1 / 30)
+    l2, groups = 0.14 / len(nodes), [{"params": [linear.weight], "weight_decay": 1 / 30}]
+    groups.append({"params": [linear.bias], "weight_decay": 0.0})
+    adamw = paddle.optimizer.AdamW(rate, beta1=0.7, beta2=0.9, epsilon=30 * l2, parameters=groups)
     for _ in range(epochs):
         train(lambda: linear(known), graph.labels[nodes], adamw, epochs=1)
         rate.step()

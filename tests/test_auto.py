@@ -5,9 +5,9 @@ import pytest
 
 import paddle_gnn as pg
 from paddle_gnn.cli import main
-from paddle_gnn.search.ensemble import Judge
+from paddle_gnn.search.ensemble import Scorer
 from paddle_gnn.search.folds import Fold, make_folds, with_pseudo_labels
-from paddle_gnn.search.tuning import Allowance
+from paddle_gnn.search.tuning import Budget
 from paddle_gnn.training.tasks import Multiclass
 
 
@@ -86,7 +86,7 @@ def test_two_labels_need_no_search():
 
 
 def test_a_spent_budget_still_gives_sgc_and_the_mlp(monkeypatch, few_labels):
-    monkeypatch.setattr(Allowance, "left", -1.0)
+    monkeypatch.setattr(Budget, "left", -1.0)
     model = pg.Auto().fit(few_labels)
     assert [row["model"][:3] for row in model.leaderboard] == ["SGC", "MLP"]
 
@@ -112,7 +112,7 @@ def test_pseudo_labels_keep_real_ones_and_ignore_held_out_ones():
 
 
 def test_an_average_takes_models_that_mend_each_other():
-    judge = Judge(Multiclass(2), np.array([0, 1]))
+    judge = Scorer(Multiclass(2), np.array([0, 1]))
     first, second, wrong = np.array(
         [[[1, 0], [0.6, 0.4]], [[0.4, 0.6], [0, 1]], [[0, 1], [1, 0]]], np.float32
     )

@@ -15,7 +15,7 @@ from paddle_gnn.propagation.diffusion import Propagated
 from paddle_gnn.propagation.sparse import propagation_matrix
 from paddle_gnn.search.candidates import NetworkCandidate
 from paddle_gnn.search.folds import make_folds
-from paddle_gnn.search.trials import Workbench
+from paddle_gnn.search.trials import TrialRunner
 from paddle_gnn.store.generating import generate
 from paddle_gnn.training.footprint import load_kernels
 
@@ -71,9 +71,9 @@ def test_auto_sizes_its_cache_and_refuses_candidates_by_the_budget(stores, monke
     monkeypatch.setattr(Store, "spare_memory", lambda _: 400_000_000)
     monkeypatch.setattr("paddle_gnn._runtime.budget.spare_memory", lambda _: 400_000_000)
     folds = make_folds(graph, np.random.default_rng(0))
-    bench = Workbench(graph, folds, balanced=False)
+    bench = TrialRunner(graph, folds, balanced=False)
     NetworkCandidate(pg.SGC(), {}).fit(bench.context, folds[0])
-    assert 0 < bench.context().made["kept"][1] <= 25_000_000
+    assert 0 < bench.context().cache["kept"][1] <= 25_000_000
     with pytest.raises(pg.InputError, match="needs about"):
         NetworkCandidate(pg.APPNP(hidden=256), {}).fit(bench.context, folds[0])
 

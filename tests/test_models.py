@@ -1,7 +1,7 @@
 """What every model promises. `fitted` runs a test over them all."""
 
 import pickle
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import dense
 import numpy as np
@@ -156,6 +156,32 @@ def test_an_unfitted_model_says_so(name, tmp_path):
 def test_a_bad_setting_is_named(setting):
     ((name, value),) = setting.items()
     assert refusal(pg.GCN, **setting).startswith(f"{name} is {value!r}")
+
+
+def test_nodes_mean_the_same_to_every_method():
+    model, mask = pg.SGC(layers=2, epochs=2).fit(GRAPH), np.arange(150) % 50 == 49
+    for method in (model.predict, model.predict_proba, model.embed):
+        for nodes in (mask, [49, 99, -1], slice(49, None, 50)):
+            found, expected = method(GRAPH, nodes), method(GRAPH, None)[mask]
+            assert found.tolist() == expected.tolist() or np.allclose(found, expected, atol=1e-5)
+        assert "from 0 to 149" in refusal(method, GRAPH, [150])
+
+
+def test_a_subclass_with_a_formula_of_its_own(tmp_path):
+    @dataclass(kw_only=True, eq=False, repr=False)
+    class Own(pg.SGC):
+        power: int = 1
+
+        def propagate(self, adjacency, features):
+            return (features + adjacency @ features**self.power) / 2
+
+    model = Own().fit(GRAPH)
+    np.testing.assert_allclose(
+        model.logits(GRAPH), pg.SSGC(hops=1, alpha=0.5).fit(GRAPH).logits(GRAPH)
+    )
+    assert "cannot be saved" in refusal(model.save, tmp_path)
+    for wrong in (Own(power=2), Own(hops=0)):
+        assert "weighted sum" in refusal(wrong.fit, GRAPH)
 
 
 def test_numpy_numbers_are_settings_too(tmp_path):

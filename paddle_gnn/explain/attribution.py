@@ -59,7 +59,7 @@ class LocalPass:
             *self._totals,
         )
         probed = _ProbedContext(**vars(context))
-        probed.made = {"features": probe, model.normalization: around.matrix}
+        probed.cache = {"features": probe, model.normalization: around.matrix}
         with on_device("cpu"), paddle.enable_grad():
             inputs = model.inputs(probed, around.centre)
             self._output = inputs.through(model.network)

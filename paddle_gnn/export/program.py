@@ -10,7 +10,7 @@ from paddle_gnn.features.structure import Structure
 from paddle_gnn.nn.tensor_maps import diffusion_map
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 from paddle_gnn.training.fitted import FittedModel
-from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.smoothing import CORRECT_ALPHA, Smoothing
 from paddle_gnn.training.tasks import FLOOR
 
 
@@ -87,7 +87,7 @@ def _smoothed(smoothing: Smoothing, predicted: Tensor, labels: Tensor, edges: Ed
     if smoothing.correct:
         errors = (labels - predicted) * known
         typical = errors.abs().sum() / known.sum().clip(min=1)
-        errors = spread(errors, 0.8)
+        errors = spread(errors, CORRECT_ALPHA)
         sizes = paddle.maximum(errors.abs().sum(axis=1, keepdim=True), typical / 100 + FLOOR)
         # In this order, since Paddle 3.0's oneDNN kernel gets a number over a matrix wrong.
         predicted = (predicted + errors / sizes * typical * smoothing.correct).clip(0, 1)

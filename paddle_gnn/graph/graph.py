@@ -154,6 +154,19 @@ class Graph:
             return self.ids[nodes]
         return np.arange(*nodes.indices(self.num_nodes)) if isinstance(nodes, slice) else nodes
 
+    def selected(self, nodes: Any) -> Any:
+        """A user's node numbers, mask, slice or None, as checked numbers or a slice."""
+        if nodes is None or isinstance(nodes, slice):
+            return nodes or slice(None)
+        nodes, count = np.asarray(nodes), self.num_nodes
+        if nodes.dtype == bool and nodes.shape == (count,):
+            return np.flatnonzero(nodes)
+        if nodes.size and (
+            nodes.dtype.kind not in "iu" or nodes.min() < -count or nodes.max() >= count
+        ):
+            raise InputError(f"nodes must be node numbers from 0 to {count - 1:,}, or a mask.")
+        return nodes.astype(np.int64) % count
+
     def with_split(
         self, train_size: float | None = None, val_size: float | None = None, seed: int = 0
     ) -> "Graph":

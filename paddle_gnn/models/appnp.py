@@ -7,7 +7,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel, layer_sizes
+from paddle_gnn.models.network import Job, NetworkModel
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.ops import affine, drop_inputs
 from paddle_gnn.nn.perceptron import Perceptron
@@ -47,7 +47,7 @@ class APPNP(NetworkModel):
         return self.hops
 
     def make_network(self, rng: np.random.Generator) -> Perceptron:
-        network = PredictThenPropagate(self._sizes(), self.dropout, rng)
+        network = PredictThenPropagate(self.layer_sizes(), self.dropout, rng)
         network.input_dropout = self.input_dropout
         return network
 
@@ -62,12 +62,9 @@ class APPNP(NetworkModel):
         return replace(recipe, lr=recipe.lr / 2, l2=3 * recipe.l2)
 
     def workload(self, graph: Graph) -> Workload:
-        sizes, forms = self._sizes(), 2 if self.input_dropout else 0
+        sizes, forms = self.layer_sizes(), 2 if self.input_dropout else 0
         memory = network_memory(graph, sizes, self.hops, self.encoder.copies_numbers, forms)
         return Workload(repr(self), sizes, memory + diffusion_memory(graph, sizes[-1]))
-
-    def _sizes(self) -> list[int]:
-        return layer_sizes(self.encoder.width, self.hidden, self.layers, self.task.outputs)
 
 
 class PredictThenPropagate(Perceptron):

@@ -66,13 +66,13 @@ class Custom(NetworkModel):
 
     def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
         assert isinstance(view, Context)
-        if "pgl" not in view.made:
+        if "pgl" not in view.cache:
             edges = view.matrix("none").to_scipy().tocoo()
             pairs = np.column_stack([edges.col, edges.row]).astype(np.int64)
             weights = {"weight": edges.data[:, None]}
             graph = accelerate(import_pgl().Graph(pairs, edges.shape[0], edge_feat=weights))
-            view.made["pgl"] = graph, paddle.to_tensor(view.features.to_array(), "float32")
-        graph, features = view.made["pgl"]
+            view.cache["pgl"] = graph, paddle.to_tensor(view.features.to_array(), "float32")
+        graph, features = view.cache["pgl"]
         return Inputs(graph, features, None if nodes is None else paddle.to_tensor(nodes))
 
     def workload(self, graph: Graph) -> Workload:
@@ -84,15 +84,15 @@ class Custom(NetworkModel):
         recipe = super().default_recipe(job)
         return recipe if self.optimizer == "lbfgs" else replace(recipe, lr=0.01)
 
-    def train(self, job: Job) -> None:
+    def train_on_batches(self, job: Job) -> None:
         with paddle.no_grad():
-            self.forward(job.context, None, False)  # a wrong shape shows before any training
+            self.infer(job.context, None, False)  # a wrong shape shows before any training
         with _seeded(self.seed + 1):
-            super().train(job)
+            super().train_on_batches(job)
         with paddle.no_grad():
             with _seeded(self.seed):
                 trained = self.inputs(job.context, None).through(self.network).numpy()
-            rebuilt = self.forward(job.context, None, False)
+            rebuilt = self.infer(job.context, None, False)
         if np.abs(trained - rebuilt).max() > 1e-3 * np.abs(trained).max():
             raise InputError(
                 "The network gives other logits once it is built again and given the trained "
@@ -100,7 +100,7 @@ class Custom(NetworkModel):
                 "(register_buffer), and turn dropout off where self.training is false."
             )
 
-    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+    def infer(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         with _seeded(self.seed):
             logits = self.fresh_network()(*self.inputs(context, None)[:2])
         wanted = [context.graph.num_nodes, self.task.outputs]
@@ -117,7 +117,7 @@ class Custom(NetworkModel):
         return network
 
     def for_explaining(self) -> NetworkModel:
-        return copy.copy(self)  # which has a fresh network
+        return self.from_state(self.state(), build=self.build)
 
     def export(self, folder: PathLike) -> None:
         raise InputError(

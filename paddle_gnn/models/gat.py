@@ -10,7 +10,7 @@ from paddle_gnn.graph import Graph
 from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
 from paddle_gnn.models.network import Job
 from paddle_gnn.nn.engines import MessageGraph
-from paddle_gnn.nn.fused import Activation
+from paddle_gnn.nn.fused import Activation, Function
 from paddle_gnn.nn.linear import Linear, xavier
 from paddle_gnn.nn.ops import affine
 from paddle_gnn.nn.tensor_maps import Operand
@@ -39,7 +39,7 @@ class GAT(MessagePassingModel):
     input_dropout: float = 0.6
     attention_dropout: float = 0.6
 
-    activation: ClassVar[str] = "elu"
+    activation: ClassVar[Function] = "elu"
     sums_first: ClassVar[bool] = False
 
     @property

@@ -11,12 +11,13 @@ from paddle_gnn._runtime import buffers
 from paddle_gnn.backend import paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel, layer_sizes
+from paddle_gnn.models.network import Job, NetworkModel
 from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.engines import message_graph
+from paddle_gnn.nn.fused import Function
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.stack import Stack
-from paddle_gnn.nn.tensor_maps import placed
+from paddle_gnn.nn.tensor_maps import to_device
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.sampling import sampled_blocks
 from paddle_gnn.propagation.subgraphs import Block
@@ -65,7 +66,7 @@ class MessagePassingModel(NetworkModel):
     batch_size: int | None = None
     fanout: int = 10
 
-    activation: ClassVar[str] = "relu"
+    activation: ClassVar[Function] = "relu"
     # Whether a layer can sum its sources' rows before it multiplies them by its weights.
     sums_first: ClassVar[bool] = True
 
@@ -77,7 +78,7 @@ class MessagePassingModel(NetworkModel):
         return self.layers
 
     def make_network(self, rng: np.random.Generator) -> Stack:
-        sizes, last = self._sizes(), self.layers - 1
+        sizes, last = self.layer_sizes(), self.layers - 1
         # Batch normalisation cancels a bias, which then drifts away from the running mean.
         shapes = (
             LayerShape(sizes[at], sizes[at + 1], at == last or self.norm != "batch", at == last)
@@ -98,7 +99,7 @@ class MessagePassingModel(NetworkModel):
         return view.subgraph(self.normalization, self.layers, self.engine, nodes, passes)
 
     def workload(self, graph: Graph) -> Workload:
-        sizes, copies = self._sizes(), self.encoder.copies_numbers
+        sizes, copies = self.layer_sizes(), self.encoder.copies_numbers
         # A norm or a residual keeps further arrays as large as a hidden layer.
         wider = 1 + bool(self.norm) + (self.residual or not self.sums_first) / 2
         held = [sizes[0], *(int(size * wider) for size in sizes[1:-1]), sizes[-1]]
@@ -128,9 +129,9 @@ class MessagePassingModel(NetworkModel):
         epochs = min(recipe.epochs, -(-_SAMPLED_STEPS // steps))
         return replace(recipe, epochs=epochs, anneal=True, batch_size=size)
 
-    def train(self, job: Job) -> None:
+    def train_on_batches(self, job: Job) -> None:
         if (size := self.recipe.batch_size) is None:
-            return super().train(job)
+            return super().train_on_batches(job)
         context, matrix = job.context, job.context.matrix(self.normalization)
         # Our kernel sums dense rows where they lie, which saves the largest copy of a batch.
         gather = self.engine == "pgl" or self.input_dropout > 0 or not self._sums(context.features)
@@ -149,17 +150,17 @@ class MessagePassingModel(NetworkModel):
         watched = {part: same_sample(getattr(job.split, part)) for part in job.watched}
         self.optimize(job, lambda: epoch(job.split.train, order), watched)
 
-    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+    def infer(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         if context.workload.batch_size is None or (nodes is not None and not hidden):
-            return super().forward(context, nodes, hidden)
+            return super().infer(context, nodes, hidden)
         # One layer at a time for every node, so that only two are in memory.
         matrix, h, count = (
             context.matrix(self.normalization),
             context.features,
             context.graph.num_nodes,
         )
-        for depth, width in enumerate(self._sizes()[1 : self.layers + 1 - hidden]):
-            out, operand = buffers.empty(count, width), placed(h)
+        for depth, width in enumerate(self.layer_sizes()[1 : self.layers + 1 - hidden]):
+            out, operand = buffers.empty(count, width), to_device(h)
             # A layer that multiplies first would do so again for each block of rows.
             step = _ROWS_AT_ONCE if self._sums(h) else count
             for start in range(0, count, step):
@@ -172,6 +173,3 @@ class MessagePassingModel(NetworkModel):
 
     def _sums(self, features: object) -> bool:
         return self.sums_first and isinstance(features, DenseMap) and is_fused()
-
-    def _sizes(self) -> list[int]:
-        return layer_sizes(self.encoder.width, self.hidden, self.layers, self.task.outputs)

@@ -1,8 +1,8 @@
 """The baseline that ignores the graph."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.models.precomputed import PrecomputedModel
 
 
@@ -18,5 +18,5 @@ class MLP(PrecomputedModel):
     layers: int = 2
     optimizer: str = "adam"
 
-    def propagate(self, adjacency: Any, features: Any) -> Any:
+    def propagate(self, adjacency: Matrix, features: Matrix) -> Matrix:
         return features

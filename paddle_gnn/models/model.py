@@ -27,6 +27,7 @@ from paddle_gnn.training import metrics
 from paddle_gnn.training.calibration import Calibration, fit_calibration, representative
 from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
 from paddle_gnn.training.fitted import FittedNetwork
+from paddle_gnn.training.footprint import scoring_step
 from paddle_gnn.training.loop import DIVERGED
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.tasks import TASKS, Multilabel, Task, task_of
@@ -234,24 +235,29 @@ class Model(ABC):
         logits.flags.writeable = False
         return logits
 
-    def predict(self, graph: Graph) -> np.ndarray:
-        """A label for each node, as the user wrote it; with several labels, 0/1 for each class."""
-        logits = self.logits(graph)
+    def predict(self, graph: Graph, nodes: Any = None) -> np.ndarray:
+        """A label for each node, as the user wrote it; with several labels, 0/1 for each class.
+
+        Here and below, ``nodes`` is node numbers, a mask or a slice, and by default all.
+        """
+        logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
         return self.task.named(self.task.decide(logits), self.classes)
 
-    def predict_proba(self, graph: Graph, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def predict_proba(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
-        return self.calibrated(self.logits(graph)[nodes])
+        return self.calibrated(self.logits(graph)[graph.selected(nodes)])
 
     def calibrated(self, logits: np.ndarray) -> np.ndarray:
         """The probabilities that belong to these logits."""
         rows = self.task.probabilities(np.atleast_2d(logits), *self.calibration)
         return rows.reshape(logits.shape)
 
-    def embed(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
+    def embed(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """A row for each node: the last hidden layer, or the logits of a model that has none."""
         with self._in_use(graph), serial_blas():
-            return self._embed(graph, None if nodes is None else np.asarray(nodes))
+            if isinstance(nodes, slice):
+                nodes = np.arange(*nodes.indices(graph.num_nodes))
+            return self._embed(graph, None if nodes is None else np.ravel(graph.selected(nodes)))
 
     def score(self, graph: Graph, part: str = "test") -> float:
         """Accuracy from 0 to 1 on the `scored_nodes`; with several labels per node, micro F1."""
@@ -268,9 +274,11 @@ class Model(ABC):
         """Accuracy, F1, figures per class, calibration and baselines, on the `scored_nodes`."""
         nodes, left_out, note = self.scored_nodes(graph, part)
         logits = self.logits(graph)
-        if graph.store is not None:  # take evenly spaced nodes if the scores of all do not fit
-            needed = len(nodes) * (12 * len(self.classes) + 64)
-            nodes = np.array(nodes[:: 1 + needed // max(graph.store.spare_memory(), 10**7)])
+        if (step := scoring_step(graph, len(nodes), self.task.outputs)) > 1:
+            nodes = np.array(nodes[::step])
+            note = "; ".join(
+                filter(None, [note, f"one node in {step} is scored, to fit in memory"])
+            )
         truth, classes = aligned_labels(graph, nodes, self.classes, self.task)
         logits = logits[nodes]
         chosen = self.task.decide(logits)
@@ -318,8 +326,7 @@ class Model(ABC):
     def _in_use(self, *graphs: Graph) -> Iterator[None]:
         """Keep other threads out, and refuse a model that is not trained as its keywords say."""
         with _LOCKS.setdefault(self, threading.RLock()):
-            if not len(self.classes):
-                raise InputError(f"This {type(self).__name__} is not trained yet. Call fit(graph).")
+            self._require_fitted()
             for name, value in self._trained_with.items():
                 if getattr(self, name) != value:
                     raise InputError(
@@ -332,6 +339,7 @@ class Model(ABC):
 
     def save(self, folder: PathLike) -> None:
         """Write a folder that `pg.load_model` opens. Only an earlier model is ever replaced."""
+        self._require_built_in("saved")
         with self._in_use():
             state = self.state()
         saving.save(folder, state)
@@ -340,14 +348,22 @@ class Model(ABC):
         """Write a program for ``paddle.inference``, which runs without this package."""
         from paddle_gnn.export.folder import export_model
 
-        # A user's subclass may compute anything, and would be served as its parent.
-        if not type(self).__module__.startswith("paddle_gnn."):
-            raise InputError(
-                f"{type(self).__name__} cannot be exported: only this package's own models can."
-            )
+        self._require_built_in("exported")
         with self._in_use():
             on_the_cpu = self.from_state(self.state())
         export_model(on_the_cpu, folder)
+
+    def _require_fitted(self) -> None:
+        if not len(self.classes):
+            raise InputError(f"This {type(self).__name__} is not trained yet. Call fit(graph).")
+
+    def _require_built_in(self, done: str) -> None:
+        """A folder names no code, so a user's subclass would come back as its parent."""
+        if not type(self).__module__.startswith("paddle_gnn."):
+            raise InputError(
+                f"{type(self).__name__} cannot be {done}: only this package's own models can. "
+                "Pickle it, or write it as a pg.Custom."
+            )
 
     def state(self) -> dict[str, Any]:
         """JSON values and NumPy arrays, without any code."""

@@ -1,6 +1,5 @@
 """A model that is one Paddle network: encode the graph, train the network, compute logits."""
 
-import copy
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.mapped import Paged
 from paddle_gnn.backend import paddle
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
@@ -100,7 +100,7 @@ class NetworkModel(Model):
 
     @property
     def is_linear(self) -> bool:
-        """In the features."""
+        """Whether the logits are linear in the features."""
         return getattr(self, "layers", None) == 1
 
     def weighted_members(self) -> list[tuple["NetworkModel", float]]:
@@ -108,16 +108,18 @@ class NetworkModel(Model):
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         with self._timed("prepare"):
-            context = self.adopt(Context.for_training(graph, self.scaling), progress)
+            context = self.prepare(Context.for_training(graph, self.scaling), progress)
         self.notes = list(self.encoder.notes)
         wanted = {"train": history, "val": history or self.patience, "test": history == "test"}
         watched = tuple(part for part in wanted if wanted[part] and len(getattr(graph.split, part)))
         with context.at_work():
-            self.learn(Job(context, graph.split, graph.labels, watched, bool(self.class_weight)))
+            self.fit_network(
+                Job(context, graph.split, graph.labels, watched, bool(self.class_weight))
+            )
             with self._timed("predict"):
                 return self._smoothed(graph, self.outputs(context))
 
-    def adopt(self, context: Context, progress: bool | None = False) -> Context:
+    def prepare(self, context: Context, progress: bool | None = False) -> Context:
         """Take on its classes and encoder, and return the context to train in, if there is room."""
         graph = context.graph
         self.classes, self.task, self.encoder = graph.classes, task_of(graph), context.encoder
@@ -126,7 +128,7 @@ class NetworkModel(Model):
         context.require_room()
         return context
 
-    def learn(self, job: Job) -> None:
+    def fit_network(self, job: Job) -> None:
         """Train a new network on ``job.split``, and leave the test labels unread."""
         given = {"epochs": self.epochs, "lr": self.lr, "l2": self.weight_decay}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -135,10 +137,12 @@ class NetworkModel(Model):
             self.network = self.make_network(np.random.default_rng(self.seed))
             if isinstance(self.network, Network):
                 targets = job.targets(job.split.train)
-                self.network.start_from(self.task.prior(targets.labels, targets.class_weights))
-            self.train(job)
+                self.network.init_output_bias(
+                    self.task.prior(targets.labels, targets.class_weights)
+                )
+            self.train_on_batches(job)
 
-    def train(self, job: Job) -> None:
+    def train_on_batches(self, job: Job) -> None:
         """By default, each part of the split is one batch."""
 
         def whole(nodes: np.ndarray) -> Batches:
@@ -157,7 +161,7 @@ class NetworkModel(Model):
 
     @property
     def passes(self) -> int:
-        """Over the inputs in training, forward and backward."""
+        """How many products the inputs are in: two in each epoch."""
         return 2 * self.recipe.epochs
 
     def default_recipe(self, job: Job) -> Recipe:
@@ -177,6 +181,11 @@ class NetworkModel(Model):
         values = rows.matrix if isinstance(rows, DenseMap) else rows.to_scipy().data
         return float(np.linalg.norm(values)) / rows.shape[0] ** 0.5
 
+    def layer_sizes(self, groups: int = 1) -> list[int]:
+        """The inputs, of which there may be several ``groups``, then each layer's outputs."""
+        hidden = [getattr(self, "hidden", 0)] * (getattr(self, "layers", 1) - 1)
+        return [groups * self.encoder.width, *hidden, self.task.outputs]
+
     def _whole_workload(self, graph: Graph) -> Workload:
         workload = self.workload(graph)
         if not self.smooth:
@@ -195,9 +204,9 @@ class NetworkModel(Model):
     def outputs(self, context: Context, nodes: Nodes = None, hidden: bool = False) -> np.ndarray:
         """The network's logits; or if ``hidden``, what its last layer reads."""
         with on_device(self.device), paddle.no_grad():
-            return self.forward(context, nodes, hidden)
+            return self.infer(context, nodes, hidden)
 
-    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+    def infer(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         if not hidden:
             return as_array(self.inputs(context, nodes).through(self.network))
         states = as_array(self.network.embed(*self.inputs(context, None)[:2]))
@@ -205,7 +214,7 @@ class NetworkModel(Model):
 
     def for_explaining(self) -> "NetworkModel":
         """On the CPU: one node's neighbourhood is small, and its features are read there."""
-        return self if self.device == "cpu" else copy.copy(self)
+        return self if self.device == "cpu" else self.from_state(self.state())
 
     def raw_logits(self, graph: Graph) -> np.ndarray:
         return self._predicted(graph, None, hidden=False)
@@ -214,16 +223,17 @@ class NetworkModel(Model):
         if getattr(self, "layers", 1) > 1:
             return self._predicted(graph, nodes, hidden=True)
         logits = self.logits(graph)
-        return logits.copy() if nodes is None and graph.store is None else logits[_every(nodes)]
+        rows = logits[slice(None) if nodes is None else nodes]
+        return rows if isinstance(rows, Paged) else rows.copy()
 
     def _predicted(self, graph: Graph, nodes: Nodes, hidden: bool) -> np.ndarray:
         context = self.context(graph)
-        if graph.store is not None:
-            context.require_room()
+        context.require_room(training=False)
         with context.at_work():
             return self.outputs(context, nodes, hidden)
 
     def describe(self) -> dict[str, str]:
+        self._require_fitted()
         settings, recipe = self.settings, self.recipe
         shown = [*_DESCRIBED, "input_dropout", "attention_dropout"]
         shown += ["layers", "hidden", "dropout"] if settings.get("layers", 1) > 1 else []
@@ -257,11 +267,3 @@ class NetworkModel(Model):
             self.network = self.make_network(np.random.default_rng(self.seed))
             set_weights(self.network, state["weights"])
         self.network.eval()
-
-
-def _every(nodes: Nodes) -> np.ndarray | slice:
-    return slice(None) if nodes is None else nodes
-
-
-def layer_sizes(inputs: int, hidden: int, layers: int, outputs: int) -> list[int]:
-    return [inputs, *[hidden] * (layers - 1), outputs]

@@ -4,21 +4,23 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel, layer_sizes
+from paddle_gnn.graph.columns import Matrix
+from paddle_gnn.models.network import Job, NetworkModel
 from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.perceptron import Perceptron
-from paddle_gnn.propagation.diffusion import hop_coefficients
+from paddle_gnn.propagation.diffusion import hop_coefficients, is_sum_of_hops
 from paddle_gnn.training.context import Context, GraphView, Nodes, Propagation, Workload
 from paddle_gnn.training.footprint import network_memory
 from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
-from paddle_gnn.training.standardizing import Standardizer, node_keys
+from paddle_gnn.training.probe_keys import node_keys
+from paddle_gnn.training.standardizing import Standardizer
 
 # A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
 _RUN = 16
@@ -40,11 +42,12 @@ class PrecomputedModel(NetworkModel):
     optimizer: str = "adamw"
 
     @abstractmethod
-    def propagate(self, adjacency: Any, features: Any) -> Any:
+    def propagate(self, adjacency: Matrix, features: Matrix) -> Matrix:
         """The model's formula, for NumPy or SciPy matrices Â [N, N] and X [N, F].
 
-        It is not run on the graph as it stands. `hop_coefficients` reads off its sum of hops, and
-        that is computed for the nodes that are needed, in the cheapest order.
+        It must be a weighted sum of Â^k X with k up to ``hops``, or several side by side. It is
+        called on a tiny matrix, only to get those weights: [0, 0, 1] for Â² X. `Propagated` then
+        computes the hops for the nodes that are needed, in the cheapest order.
         """
 
     @property
@@ -57,7 +60,11 @@ class PrecomputedModel(NetworkModel):
         return Propagation(hop_coefficients(self.propagate, self.depth), self.normalization, width)
 
     def make_network(self, rng: np.random.Generator) -> Perceptron:
-        return Perceptron(self._sizes(), self.dropout, rng)
+        if not is_sum_of_hops(self.propagate, groups := self.propagation.coefficients):
+            raise InputError(
+                f"propagate must be a weighted sum of Â^k X, for k up to {self.depth}."
+            )
+        return Perceptron(self.layer_sizes(len(groups)), self.dropout, rng)
 
     def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
         return Inputs(None, view.propagated(self.propagation, nodes, passes))
@@ -65,18 +72,20 @@ class PrecomputedModel(NetworkModel):
     def default_recipe(self, job: Job) -> Recipe:
         if self.layers > 1:
             return super().default_recipe(job)
-        l2 = 0.14 / len(job.split.train)
-        if self.optimizer == "adamw":
-            epsilon = max(30 * (self.weight_decay or l2), 1e-5)
-            return Recipe("adamw", 16, 1.5, l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True)
+        l2 = 0.14 / len(job.split.train)  # fewer labels need more
         if self.optimizer == "adam":
-            return Recipe("adam", 100, 0.2, l2)
-        return Recipe("lbfgs", 30, 1.0, l2)
+            return Recipe("adam", epochs=100, lr=0.2, l2=l2)  # the SGC paper's
+        if self.optimizer == "lbfgs":
+            return Recipe("lbfgs", epochs=30, lr=1.0, l2=l2)
+        epsilon = max(30 * (self.weight_decay or l2), 1e-5)  # `Recipe` says why it is so large
+        return Recipe(
+            "adamw", epochs=16, lr=1.5, l2=l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True
+        )
 
     def input_length(self, job: Job) -> float:
         return 1.0  # once standardised
 
-    def train(self, job: Job) -> None:
+    def train_on_batches(self, job: Job) -> None:
         """On features that are centred and scaled, so that one recipe converges on any graph.
 
         Afterwards both are folded into the first layer.
@@ -108,19 +117,15 @@ class PrecomputedModel(NetworkModel):
         linear.weight.set_value(weight)
         linear.bias.set_value(bias)
 
-    def forward(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
+    def infer(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         head = partial(self.network.embed if hidden else self.network, None)
         return context.map_propagated(self.propagation, head, self.network.layers[0].weight, nodes)
 
     def workload(self, graph: Graph) -> Workload:
-        sizes, copies = self._sizes(), self.encoder.copies_numbers
-        groups = sizes[0] // self.encoder.width
+        groups = len(self.propagation.coefficients)
+        sizes, copies = self.layer_sizes(groups), self.encoder.copies_numbers
         memory = network_memory(graph, sizes, self.depth, copies, groups=groups)
         return Workload(repr(self), sizes, memory, precomputed=True)
-
-    def _sizes(self) -> list[int]:
-        inputs = len(self.propagation.coefficients) * self.encoder.width
-        return layer_sizes(inputs, self.hidden, self.layers, self.task.outputs)
 
 
 def _mini_batches(

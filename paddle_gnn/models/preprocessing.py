@@ -31,13 +31,12 @@ def propagate(
         normalize_rows: divide each row of X by the sum of its absolute values first.
         normalize_adjacency: False uses plain A + I.
     """
-    if hops < 0 or hops != int(hops):
+    if not isinstance(graph, Graph):
+        raise InputError(f"propagate takes a Graph, not a {type(graph).__name__}. Use pg.load.")
+    if not isinstance(hops, int | float | np.number) or hops < 0 or hops % 1:
         raise InputError(f"hops is {hops}; give a whole number, 0 or more.")
     if nodes is not None:
-        try:
-            nodes = np.arange(graph.num_nodes, dtype=np.int32)[nodes].ravel()
-        except IndexError as error:
-            raise InputError(f"nodes must be node numbers or a mask: {error}.") from error
+        nodes = np.arange(graph.num_nodes, dtype=np.int32)[graph.selected(nodes)].ravel()
     scaling = "row" if normalize_rows else "none"
     if graph.num_features and works_in_blocks(graph, 12 * graph.num_nodes * graph.num_features):
         from paddle_gnn.store.diffusing import propagate_stored

@@ -18,8 +18,8 @@ class SAGE(MessagePassingModel):
         h'_v = ReLU(h_v W_self + mean(h_u for each neighbour u of v) W + b) in each layer
 
     The first h is the features [N, F], and the last h', which has no ReLU, the logits [N, C].
-    Edge weights weigh the mean, which is 0 for a node without neighbours. Rows are not scaled to
-    length 1, as the paper's are; ``norm`` does that job.
+    Edge weights weigh the mean, which is 0 for a node without neighbours. Unlike in the paper,
+    rows are not L2-normalised; ``norm`` does that job.
 
     The keywords are those of `MessagePassingModel`. ``batch_size`` samples neighbours.
     """

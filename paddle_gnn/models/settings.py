@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from paddle_gnn._runtime.limits import MOST_HOPS, MOST_LAYERS, MOST_NODES
 from paddle_gnn.errors import InputError, require_choice
@@ -60,15 +60,24 @@ SETTINGS = {
 }
 
 
-def check_settings(model: Any) -> None:
+class Configured(Protocol):
+    """A model: a dataclass whose fields are its keywords."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+
+def check_settings(model: Configured) -> None:
     """Refuse a bad keyword of a model, and turn NumPy's numbers into Python's."""
     for field in fields(model):
         name, value = field.name, getattr(model, field.name)
-        if value is None and "None" in str(field.type):
+        if name not in (*SETTINGS, "build") or (value is None and "None" in str(field.type)):
             continue
         if name == "build":
             if not callable(value) or hasattr(type(value), "sublayers"):
-                raise InputError("build must be a function, such as lambda inputs, outputs: Net().")
+                raise InputError("build must be a function or a class, such as Custom(Net).")
             continue
         kind, _, least, below, choices, most = SETTINGS[name]
         if choices:
@@ -101,7 +110,7 @@ def _is_number(value: Any, kind: type) -> bool:
     return isinstance(value, Integral if kind is int else Real)
 
 
-def check_settings_suit(model: Any, graph: "Graph") -> None:
+def check_settings_suit(model: Configured, graph: "Graph") -> None:
     """Refuse a keyword that has no effect on this graph."""
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
@@ -131,7 +140,7 @@ def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "budget", "beside trials, which takes its place"
 
 
-def _refuse(model: Any, idle: Iterable[tuple[str, str]]) -> None:
+def _refuse(model: Configured, idle: Iterable[tuple[str, str]]) -> None:
     """A default is harmless, since it cannot be told from a keyword that was not given."""
     for name, reason in idle:
         if (value := getattr(model, name, None)) != getattr(type(model), name, None):

@@ -1,8 +1,8 @@
 """Simple Graph Convolution."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.models.precomputed import PrecomputedModel
 
 
@@ -25,7 +25,8 @@ class SGC(PrecomputedModel):
 
     hops: int = 2
 
-    def propagate(self, adjacency: Any, features: Any) -> Any:
+    def propagate(self, adjacency: Matrix, features: Matrix) -> Matrix:
+        # `PrecomputedModel` turns this formula into products with only the rows that it needs.
         for _ in range(self.hops):
             features = adjacency @ features
         return features

@@ -1,10 +1,10 @@
 """Scalable Inception Graph Networks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.models.precomputed import PrecomputedModel
 
 
@@ -24,7 +24,7 @@ class SIGN(PrecomputedModel):
 
     hops: int = 2
 
-    def propagate(self, adjacency: Any, features: Any) -> Any:
+    def propagate(self, adjacency: Matrix, features: Matrix) -> Matrix:
         hops = [features]
         for _ in range(self.hops):
             hops.append(adjacency @ hops[-1])

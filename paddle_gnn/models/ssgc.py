@@ -1,8 +1,8 @@
 """Simple Spectral Graph Convolution."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.models.precomputed import PrecomputedModel
 
 
@@ -22,7 +22,7 @@ class SSGC(PrecomputedModel):
     hops: int = 16
     alpha: float = 0.15
 
-    def propagate(self, adjacency: Any, features: Any) -> Any:
+    def propagate(self, adjacency: Matrix, features: Matrix) -> Matrix:
         hop, total = features, self.alpha * features
         for _ in range(self.hops):
             hop = adjacency @ hop

@@ -70,19 +70,19 @@ class FusedAttention(paddle.autograd.PyLayer):
         from paddle_gnn.nn.attention_kernels import add_gradients
 
         edges, vectors, saved, bounds, shape = ctx.saved
-        gradient, of_messages = as_array(upstream), buffers.empty(*shape)
+        gradient, grad_messages = as_array(upstream), buffers.empty(*shape)
 
         def job(first: int, stop: int) -> np.ndarray:
             z, scores = saved[first][-3:-1]
-            totals = of_z, of_scores = np.zeros_like(z), np.zeros_like(scores)
+            totals = grad_z, grad_scores = np.zeros_like(z), np.zeros_like(scores)
             own = _by_head(gradient, len(vectors), first, stop)
             add_gradients(edges.indptr, edges.indices, edges.own, *saved[first], own, *totals)
-            of_z += of_scores.transpose(0, 2, 1) @ vectors[first:stop]
-            _put_heads(of_z, of_messages, first)
-            return of_scores @ z
+            grad_z += grad_scores.transpose(0, 2, 1) @ vectors[first:stop]
+            _put_heads(grad_z, grad_messages, first)
+            return grad_scores @ z
 
-        of_vectors = np.concatenate(run_blocks(job, bounds)).transpose(1, 0, 2)
-        return cpu_tensor(of_messages), cpu_tensor(np.ascontiguousarray(of_vectors))
+        grad_vectors = np.concatenate(run_blocks(job, bounds)).transpose(1, 0, 2)
+        return cpu_tensor(grad_messages), cpu_tensor(np.ascontiguousarray(grad_vectors))
 
 
 def _by_head(rows: np.ndarray, heads: int, first: int, stop: int) -> np.ndarray:

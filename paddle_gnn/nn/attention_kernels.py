@@ -101,19 +101,19 @@ def add_gradients(
     scores: np.ndarray,
     out: np.ndarray,
     gradient: np.ndarray,
-    of_z: np.ndarray,
-    of_scores: np.ndarray,
+    grad_z: np.ndarray,
+    grad_scores: np.ndarray,
 ) -> None:
     """With g for a target's gradient, an edge's score gets α (g · its message − g · the sum)."""
     units, one, kept = z.shape[2], np.float32(1), np.empty(len(indices), np.float32)
     slopes = np.array([slope, one], np.float32)  # a branch here would often be mispredicted
     for head in range(len(alpha)):
-        weights, as_source, of_source = alpha[head], scores[head, 0], of_scores[head, 0]
-        z_at, of_z_at = np.int64(z[head].ctypes.data), np.int64(of_z[head].ctypes.data)
+        weights, as_source, grad_source = alpha[head], scores[head, 0], grad_scores[head, 0]
+        z_at, of_z_at = np.int64(z[head].ctypes.data), np.int64(grad_z[head].ctypes.data)
         out_at, g_at = np.int64(out[head].ctypes.data), np.int64(gradient[head].ctypes.data)
         _after_dropout(weights, dropout, counter + head, stride, kept)
         for row in range(len(own)):
-            target, of_target = scores[head, 1, own[row]], np.float32(0)
+            target, grad_target = scores[head, 1, own[row]], np.float32(0)
             for column in range(0, units, _LANES):
                 used, here = min(units - column, _LANES), 4 * (row * units + column)
                 g = add_scaled(zeros(_LANES), one, g_at + here, used)
@@ -122,9 +122,9 @@ def add_gradients(
                     source, there = np.uint64(indices[edge]), 4 * (indices[edge] * units + column)
                     change = kept[edge] * dot(g, z_at + there, used) - weights[edge] * usual
                     change *= slopes[np.uint64(as_source[source] + target > 0)]
-                    of_source[source] += change
-                    of_target += change
+                    grad_source[source] += change
+                    grad_target += change
                     sums = add_scaled(zeros(_LANES), one, of_z_at + there, used)
                     sums = add_scaled(sums, kept[edge], g_at + here, used)
                     store_scaled(sums, one, of_z_at + there, used)
-            of_scores[head, 1, own[row]] += of_target
+            grad_scores[head, 1, own[row]] += grad_target

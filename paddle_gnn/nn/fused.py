@@ -16,6 +16,7 @@ from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.internals import cpu_tensor
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 
+Function = Literal["relu", "elu", "identity"]
 _ROWS_AS_ONE = 64
 
 
@@ -25,11 +26,11 @@ class Activation:
 
     dropout: float = 0.0
     seed: int = 0
-    function: Literal["relu", "elu", "identity"] = "relu"
+    function: Function = "relu"
 
     @classmethod
     def drawn(
-        cls, dropout: float, rng: np.random.Generator, function: Any = "relu"
+        cls, dropout: float, rng: np.random.Generator, function: Function = "relu"
     ) -> "Activation":
         return cls(dropout, int(rng.integers(2**32)) if dropout else 0, function)
 

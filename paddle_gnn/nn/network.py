@@ -1,12 +1,16 @@
 """What our own networks have beyond a ``paddle.nn.Layer``, and what any network is fed."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from paddle_gnn.backend import Tensor, paddle
-from paddle_gnn.nn.fused import Activation
+from paddle_gnn.nn.engines import MessageGraph
+from paddle_gnn.nn.fused import Activation, Function
 from paddle_gnn.nn.tensor_maps import Operand, take_rows
+
+PglGraph: TypeAlias = Any  # PGL is imported only where it is needed
 
 
 class Inputs(NamedTuple):
@@ -16,7 +20,7 @@ class Inputs(NamedTuple):
     propagated, a `MessageGraph` for each layer, a matrix, or a ``pgl.Graph``.
     """
 
-    graph: Any
+    graph: Sequence[MessageGraph] | Operand | PglGraph | None
     features: Operand
     rows: Tensor | None = None
 
@@ -25,7 +29,7 @@ class Inputs(NamedTuple):
 
 
 class Network(paddle.nn.Layer):
-    """``forward(graph, features)`` gives logits. Dropout draws its seeds from ``rng``."""
+    """``forward(graph, features)`` runs its ``layers``. Dropout draws its seeds from ``rng``."""
 
     def __init__(self, dropout: float, rng: np.random.Generator) -> None:
         super().__init__()
@@ -35,9 +39,8 @@ class Network(paddle.nn.Layer):
         """What the last layer reads."""
         raise NotImplementedError
 
-    def start_from(self, logits: np.ndarray) -> None:
-        """Make them the last layer's bias."""
-        raise NotImplementedError
+    def init_output_bias(self, logits: np.ndarray) -> None:
+        self.layers[-1].bias.set_value(logits)
 
-    def activation(self, function: Any = "relu") -> Activation:
+    def activation(self, function: Function = "relu") -> Activation:
         return Activation.drawn(self.training * self.dropout, self.rng, function)

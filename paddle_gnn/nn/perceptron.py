@@ -22,7 +22,7 @@ class Perceptron(Network):
         super().__init__(dropout, rng)
         start = rng if len(sizes) > 2 else None
         self.layers = paddle.nn.LayerList([Linear(*pair, start) for pair in pairwise(sizes)])
-        self._ordered = tuple(self.layers)  # indexing through Paddle would show on a small graph
+        self._ordered = tuple(self.layers)  # a LayerList is slow enough to matter on Cora
 
     def forward(self, graph: Any, features: Operand) -> Tensor:
         return self._ordered[-1](self.embed(graph, features))
@@ -31,6 +31,3 @@ class Perceptron(Network):
         for layer in self._ordered[:-1]:
             features = layer(features, self.activation())
         return features
-
-    def start_from(self, logits: np.ndarray) -> None:
-        self.layers[-1].bias.set_value(logits)

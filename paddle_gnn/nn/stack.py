@@ -6,6 +6,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.nn.engines import MessageGraph
+from paddle_gnn.nn.fused import Function
 from paddle_gnn.nn.internals import cpu_tensor
 from paddle_gnn.nn.linear import Linear
 from paddle_gnn.nn.network import Network
@@ -28,7 +29,7 @@ class Stack(Network):
         sizes: Sequence[int],
         rng: np.random.Generator,
         *,
-        function: str,
+        function: Function,
         dropout: float,
         input_dropout: float,
         norm: str | None,
@@ -37,7 +38,7 @@ class Stack(Network):
         super().__init__(dropout, rng)
         self.function, self.input_dropout, self.residual = function, input_dropout, residual
         self.layers = paddle.nn.LayerList(layers)
-        self._ordered = tuple(layers)  # indexing through Paddle would show on a small graph
+        self._ordered = tuple(layers)  # a LayerList is slow enough to matter on Cora
         self.norms = paddle.nn.LayerList(NORMS[norm](n) for n in sizes[1:-1]) if norm else None
         ends = sorted({0, len(layers) - 1}) if residual else []
         self.shortcuts = paddle.nn.LayerDict(
@@ -68,6 +69,3 @@ class Stack(Network):
         if str(depth) in self.shortcuts:
             return self.shortcuts[str(depth)](own, plus=out)
         return affine(None, out, plus=cpu_tensor(own.matrix) if isinstance(own, DenseMap) else own)
-
-    def start_from(self, logits: np.ndarray) -> None:
-        self.layers[-1].bias.set_value(logits)

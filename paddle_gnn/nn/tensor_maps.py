@@ -92,7 +92,7 @@ def joined_map(parts: Sequence[tuple[TensorMap, TensorMap]], width: int) -> Tens
     )
 
 
-def placed(operand: Operand) -> Operand:
+def to_device(operand: Operand) -> Operand:
     """In the form that the current device multiplies. It is copied there once."""
     return operand if is_fused() else to_paddle(operand)
 

@@ -31,6 +31,17 @@ def hop_coefficients(formula: Callable[[Any, Any], Any], hops: int) -> list[list
     return [group[: group.nonzero()[0].max(initial=0) + 1].tolist() for group in groups]
 
 
+def is_sum_of_hops(formula: Callable[[Any, Any], Any], groups: Sequence[Sequence[float]]) -> bool:
+    """Whether these coefficients give what ``formula`` does, on a small graph."""
+    x = np.array([[1.0, -2], [3, 5], [-7, 4]])
+    adjacency, hops = np.array([[0.2, 0.8, 0], [0.5, 0.1, 0.4], [0.7, 0, 0.3]]), [x]
+    for _ in range(max(map(len, groups)) - 1):
+        hops.append(adjacency @ hops[-1])
+    sums = np.hstack([np.tensordot(each, hops[: len(each)], 1) for each in groups])
+    found = formula(adjacency, x)
+    return found.shape == sums.shape and np.abs(found - sums).max() < 1e-6
+
+
 def reusable(features: Features) -> Features:
     """The form for many products. Dense is faster once it is at most twice the size of CSR."""
     if isinstance(features, DenseMap):

@@ -14,9 +14,8 @@ from paddle_gnn.models.sgc import SGC
 from paddle_gnn.search.combining import Combination, averaged, combine, self_training_folds
 from paddle_gnn.search.families import KINDS, first_families, self_trained_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
-from paddle_gnn.search.leaderboard import leaderboard
-from paddle_gnn.search.trials import Workbench
-from paddle_gnn.search.tuning import Allowance, Tuner
+from paddle_gnn.search.trials import Trial, TrialRunner
+from paddle_gnn.search.tuning import Budget, Tuner
 from paddle_gnn.training.fitted import FittedNetwork
 from paddle_gnn.training.footprint import require_whole, search_memory, smoothing_memory
 from paddle_gnn.training.smoothing import Smoothing
@@ -33,7 +32,7 @@ class Auto(Model):
     are few, the two sets are also divided afresh several times.
 
     Args:
-        budget: the most seconds that `fit` takes. How far it gets depends on the machine.
+        budget: about how many seconds `fit` takes. How far it gets depends on the machine.
         trials: try so many candidates instead, which makes the result repeatable.
         refit: train the chosen models on the validation labels too. It usually predicts better,
             but there is then no validation accuracy.
@@ -66,7 +65,7 @@ class Auto(Model):
         return self.refit
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
-        allowance = Allowance(self.budget, self.trials)
+        budget = Budget(self.budget, self.trials)
         common = {name: self.settings[name] for name in ("seed", "class_weight", "device")}
         if len(graph.split.train) + len(graph.split.val) < FEWEST_LABELS:
             split = graph.split
@@ -81,18 +80,19 @@ class Auto(Model):
             return self.raw_logits(graph)
         require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
-        tuner = self._tune(graph, allowance, common, progress)
+        tuner = self._tune(graph, budget, common, progress)
         searched = time.perf_counter()
         result = combine(tuner, graph.split, self.refit)
         self._adopt(tuner, result)
+        self.notes += ["a search records no curves"] * bool(history)
         self.seconds = {
-            "search": searched - allowance.start,
+            "search": searched - budget.start,
             "combine": time.perf_counter() - searched,
         }
         return result.logits
 
     def _tune(
-        self, graph: Graph, allowance: Allowance, common: dict[str, Any], progress: bool | None
+        self, graph: Graph, budget: Budget, common: dict[str, Any], progress: bool | None
     ) -> Tuner:
         folds = make_folds(graph, np.random.default_rng(self.seed))
         train_size = len(folds[0].train)
@@ -103,12 +103,12 @@ class Auto(Model):
 
             def report() -> None:
                 nonlocal shown
-                done = min(int(100 * allowance.progress), 100)
+                done = min(int(100 * budget.progress), 100)
                 bar.update(done - shown)
                 shown = done
 
-            bench = Workbench(graph, folds, balanced=self.class_weight is not None)
-            tuner = Tuner(bench, allowance, common, report)
+            runner = TrialRunner(graph, folds, balanced=self.class_weight is not None)
+            tuner = Tuner(runner, budget, common, report)
             tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
             for position, family in enumerate(first_families(train_size)):
                 tuner.begin(family, folds, required=position < 2)
@@ -121,19 +121,19 @@ class Auto(Model):
         return tuner
 
     def _adopt(self, tuner: Tuner, result: Combination) -> None:
-        bench = tuner.bench
+        runner = tuner.runner
         self.members, self.smoothing = result.members, result.smoothing
         self.encoder = self.members[0].encoder
         self.ensemble_weights = list(result.weights.values())
-        self.leaderboard = leaderboard(tuner.ranked(), result.weights)
+        self.leaderboard = _leaderboard(tuner.ranked(), result.weights)
         self.epochs_run = self.members[0].epochs_run
-        self.notes = [*bench.context().encoder.notes, *tuner.notes]
+        self.notes = [*runner.context().encoder.notes, *tuner.notes]
         if self.calibrate:
-            self._held_out = result.held_logits, bench.judge.truth
-        folds = len(bench.folds)
-        held_out = bench.judge.score(self.task.probabilities(result.held_logits))
+            self._held_out = result.held_logits, runner.scorer.truth
+        folds = len(runner.folds)
+        held_out = runner.scorer.score(self.task.probabilities(result.held_logits))
         self.search = (
-            f"{tuner.allowance.used_trials} trials, {held_out:.1%} on {len(bench.judge.truth):,} "
+            f"{tuner.budget.used_trials} trials, {held_out:.1%} on {len(runner.scorer.truth):,} "
             f"held-out nodes{f' in {folds} folds' if folds > 1 else ''}, seed {self.seed}"
         )
         if self.refit:
@@ -150,6 +150,7 @@ class Auto(Model):
         return self.members[0].embed(graph, nodes)
 
     def describe(self) -> dict[str, str]:
+        self._require_fitted()
         count = len(self.members)
         model = f"the average of {count} models" if count > 1 else "one model"
         return {
@@ -174,3 +175,16 @@ class Auto(Model):
         self.smoothing = state["smoothing"] and Smoothing(**state["smoothing"])
         self.ensemble_weights, self.leaderboard = state["ensemble_weights"], state["leaderboard"]
         self.search = state["search"]
+
+
+def _leaderboard(bests: list[Trial], weights: dict[Trial, float]) -> list[dict[str, Any]]:
+    """A row for each family's best and for each member of the average, the lowest loss first."""
+    return [
+        {
+            "model": trial.fitted[0].title + ", self-trained" * trial.family.self_trained,
+            "accuracy": trial.accuracy,
+            "loss": trial.loss,
+            "weight": weights.get(trial, 0.0),
+        }
+        for trial in sorted(dict.fromkeys([*bests, *weights]), key=lambda trial: trial.loss)
+    ]

@@ -46,7 +46,7 @@ class Candidate(Protocol):
 
     def logits(self, nodes: Nodes = None) -> np.ndarray: ...
 
-    def again(self, growth: float = 1) -> "Candidate":
+    def clone(self, growth: float = 1) -> "Candidate":
         """An unfitted one like it, for ``growth`` times as many training nodes."""
 
     def next_steps(self) -> Iterator[tuple[Step, "Candidate"]]:
@@ -55,10 +55,10 @@ class Candidate(Protocol):
 
 @dataclass(eq=False)
 class NetworkCandidate:
-    """``ladders`` has the values that a setting may take, in order. Decay is always searched."""
+    """``search_space`` has the values of each setting, in order. Decay is always searched."""
 
     model: NetworkModel
-    ladders: dict[str, tuple[Any, ...]]
+    search_space: dict[str, tuple[Any, ...]]
     _context: Context = field(init=False, repr=False)
 
     @property
@@ -86,32 +86,32 @@ class NetworkCandidate:
 
     def fit(self, contexts: Contexts, fold: Fold, seconds: float = math.inf) -> None:
         model, deadline = self.model, time.perf_counter() + seconds
-        self._context = model.adopt(contexts(model.scaling))
+        self._context = model.prepare(contexts(model.scaling))
         split, balanced = Split(fold.train, fold.held[:0], fold.held[:0]), bool(model.class_weight)
-        model.learn(Job(self._context, split, fold.labels, (), balanced, deadline))
+        model.fit_network(Job(self._context, split, fold.labels, (), balanced, deadline))
         model.epochs = model.epochs_run
 
     def logits(self, nodes: Nodes = None) -> np.ndarray:
         return self.model.outputs(self._context, nodes)
 
-    def again(self, growth: float = 1) -> "NetworkCandidate":
+    def clone(self, growth: float = 1) -> "NetworkCandidate":
         decay = self.model.weight_decay if growth == 1 else self.model.recipe.l2 / growth
-        return NetworkCandidate(replace(self.model, weight_decay=decay), self.ladders)
+        return NetworkCandidate(replace(self.model, weight_decay=decay), self.search_space)
 
     def next_steps(self) -> Iterator[tuple[Step, "NetworkCandidate"]]:
         model, kind = self.model, type(self.model)
         now = model.settings | {"scaling": model.encoder.scaling}
 
         def changed(**settings: Any) -> NetworkCandidate:
-            return NetworkCandidate(kind(**effective(kind, now | settings)), self.ladders)
+            return NetworkCandidate(kind(**effective(kind, now | settings)), self.search_space)
 
         for direction in (-1, 1):
             half_decades = round(2 * math.log10(max(model.recipe.l2, 1e-9))) + direction
             decay = float(f"{10 ** (half_decades / 2):.1g}")
             if 1e-8 < decay < 1:
                 yield ("weight_decay", direction), changed(weight_decay=decay)
-            for name, ladder in self.ladders.items():
-                if beyond := [value for value in ladder if direction * (value - now[name]) > 0]:
+            for name, values in self.search_space.items():
+                if beyond := [value for value in values if direction * (value - now[name]) > 0]:
                     yield (name, direction), changed(**{name: beyond[0 if direction > 0 else -1]})
         for scaling in _scalings(model.encoder):
             if scaling != now["scaling"]:

@@ -31,10 +31,10 @@ class Combination:
 
 
 def self_training_folds(tuner: Tuner, folds: list[Fold]) -> list[Fold] | None:
-    """The folds with labels guessed by the best models so far, if the allowance leaves room."""
-    if tuner.allowance.progress > 0.8:
+    """The folds with labels guessed by the best models so far, if the budget leaves room."""
+    if tuner.budget.progress > 0.8:
         return None
-    weights = _affordable_weights(tuner, tuner.allowance.left / 4, retraining=False)
+    weights = _affordable_weights(tuner, tuner.budget.left / 4, retraining=False)
     return [
         with_pseudo_labels(
             fold, _average(_in_fold(weights, index), weights), _PSEUDO_LABELLED_SHARE
@@ -44,9 +44,9 @@ def self_training_folds(tuner: Tuner, folds: list[Fold]) -> list[Fold] | None:
 
 
 def combine(tuner: Tuner, split: Split, refit: bool) -> Combination:
-    bench = tuner.bench
-    graph, task = bench.graph, bench.task
-    seconds = tuner.allowance.left + 0.05 * tuner.allowance.total
+    runner = tuner.runner
+    graph, task = runner.graph, runner.task
+    seconds = tuner.budget.left + 0.05 * tuner.budget.total
     weights = _affordable_weights(tuner, seconds, tuner.retraining)
     known = np.union1d(split.train, split.val) if refit else split.train
     members = _in_fold(weights, 0)
@@ -58,7 +58,7 @@ def combine(tuner: Tuner, split: Split, refit: bool) -> Combination:
         tuner, weights, task.logits(held), None if tuner.retraining else logits
     )
     if smoothing is not None:
-        unit = tuner.bench.context().weight_unit
+        unit = tuner.runner.context().weight_unit
         logits = smoothing.apply(task, graph, logits, known, graph.labels[known], unit)
     return Combination(
         weights, [member.model for member in members], smoothing, logits, held_logits
@@ -72,7 +72,7 @@ def _affordable_weights(tuner: Tuner, seconds: float, retraining: bool) -> dict[
     # Starting from several near-equal leaders guards against luck on the held-out nodes.
     start = sum(trial.loss < 1.04 * leaders[0].loss for trial in leaders[:4]) or 1
     weights: dict[Trial, float] = {}
-    chosen = tuner.bench.judge.ensemble_weights([each.probabilities for each in trials], start)
+    chosen = tuner.runner.scorer.ensemble_weights([each.probabilities for each in trials], start)
     for index, weight in chosen.items():
         trial = trials[index]
         seconds -= len(trial.folds) * tuner.prediction_seconds(trial.fitted[0])
@@ -103,10 +103,10 @@ def averaged(members: Iterable[tuple[Model, np.ndarray, float]]) -> np.ndarray:
 def _retrained(tuner: Tuner, trial: Trial, known: np.ndarray) -> Candidate:
     fold, earlier = trial.folds[0], trial.fitted[0]
     labels = fold.labels.copy()
-    labels[known] = tuner.bench.graph.labels[known]
+    labels[known] = tuner.runner.graph.labels[known]
     train = np.union1d(fold.train, known) if trial.family.self_trained else known
-    candidate = earlier.again(len(train) / len(fold.train))
-    candidate.fit(tuner.bench.context, replace(fold, train=train, labels=labels))
+    candidate = earlier.clone(len(train) / len(fold.train))
+    candidate.fit(tuner.runner.context, replace(fold, train=train, labels=labels))
     candidate.model.calibration = earlier.model.calibration
     return candidate
 
@@ -118,8 +118,8 @@ def _choose_smoothing(
 
     ``first`` has every node's logits in the first fold, if they are at hand.
     """
-    bench, graph, folds = tuner.bench, tuner.bench.graph, tuner.bench.folds
-    spare = tuner.allowance.left + 0.05 * tuner.allowance.total
+    runner, graph, folds = tuner.runner, tuner.runner.graph, tuner.runner.folds
+    spare = tuner.budget.left + 0.05 * tuner.budget.total
     predicting = sum(tuner.prediction_seconds(model) for model in _in_fold(weights, 0))
     spare -= predicting * (len(folds) - (first is not None))
     each_try = _SMOOTHING_PASSES * tuner.pass_seconds
@@ -128,20 +128,20 @@ def _choose_smoothing(
         for count, option in enumerate(_SMOOTHINGS, 1)
         if (count * len(folds) + 1) * each_try < spare
     ]
-    unit = bench.context().weight_unit
+    unit = runner.context().weight_unit
     held: dict[Smoothing | None, list[np.ndarray]] = {option: [] for option in options}
     for index, fold in enumerate(folds if options else []):
         logits = None if index else first
         if logits is None:
-            logits = bench.task.logits(_average(_in_fold(weights, index), weights))
+            logits = runner.task.logits(_average(_in_fold(weights, index), weights))
         for option in options:
             smoothed = option.apply(
-                bench.task, graph, logits, fold.train, fold.labels[fold.train], unit
+                runner.task, graph, logits, fold.train, fold.labels[fold.train], unit
             )
             held[option].append(smoothed[fold.held])
     stacked = {None: held_logits} | {option: np.vstack(parts) for option, parts in held.items()}
     losses = {
-        option: bench.judge.loss(bench.judge.calibrated(logits)[0]) * (1.005 if option else 1)
+        option: runner.scorer.loss(runner.scorer.calibrated(logits)[0]) * (1.005 if option else 1)
         for option, logits in stacked.items()
     }
     best = min(losses, key=losses.__getitem__)

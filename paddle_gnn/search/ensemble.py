@@ -14,7 +14,7 @@ _PICKS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Scorer:
     """``truth`` is the held-out labels. If ``balanced``, rare classes count as much as others."""
 
     task: Task

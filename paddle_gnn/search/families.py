@@ -42,12 +42,12 @@ class Family:
 
 def _networks(
     kind: type[NetworkModel],
-    ladders: dict[str, tuple[Any, ...]],
+    search_space: dict[str, tuple[Any, ...]],
     start: Settings | None = None,
     self_trained: bool = False,
 ) -> Family:
     return Family(
-        lambda common: NetworkCandidate(kind(**start or {}, **common), ladders), self_trained
+        lambda common: NetworkCandidate(kind(**start or {}, **common), search_space), self_trained
     )
 
 

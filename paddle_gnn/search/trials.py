@@ -9,7 +9,7 @@ import numpy as np
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.search.candidates import Candidate
-from paddle_gnn.search.ensemble import Judge
+from paddle_gnn.search.ensemble import Scorer
 from paddle_gnn.search.families import Family
 from paddle_gnn.search.folds import Fold
 from paddle_gnn.training.calibration import Calibration
@@ -17,7 +17,7 @@ from paddle_gnn.training.context import Context, Nodes, Propagation
 from paddle_gnn.training.footprint import load_kernels, require_whole, room_beside, smoothing_memory
 from paddle_gnn.training.tasks import task_of
 
-_HOPELESS = 1.2
+_PRUNE_RATIO = 1.2
 
 
 @dataclass(eq=False)
@@ -34,13 +34,13 @@ class Trial:
     seconds: float
 
 
-class _Remembering(Context):
+class _CachingContext(Context):
     """Keeps the latest propagated features, within a share of the memory."""
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
-        if "kept" not in self.made:
-            self.made["kept"] = {}, max(min(room_beside(self.graph) // 16, 500_000_000), 0)
-        (kept, room), key = self.made["kept"], (repr(propagation[:2]), id(nodes))
+        if "kept" not in self.cache:
+            self.cache["kept"] = {}, max(min(room_beside(self.graph) // 16, 500_000_000), 0)
+        (kept, room), key = self.cache["kept"], (repr(propagation[:2]), id(nodes))
         if key not in kept:
             made = super().propagated(propagation, nodes, passes)
             if not isinstance(made, DenseMap) or made.matrix.nbytes > room:
@@ -52,7 +52,7 @@ class _Remembering(Context):
         return DenseMap(latest[1].copy())  # training standardises it in place
 
 
-class Workbench:
+class TrialRunner:
     """Trains candidates on one graph, which has its training and validation labels only."""
 
     def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
@@ -64,14 +64,14 @@ class Workbench:
         )
         self.folds, self.task = folds, task_of(graph)
         truths = [fold.labels[fold.held] for fold in folds]
-        self.judge = Judge(self.task, np.concatenate(truths), balanced)
-        self._first_judge = Judge(self.task, truths[0], balanced)
+        self.scorer = Scorer(self.task, np.concatenate(truths), balanced)
+        self._first_scorer = Scorer(self.task, truths[0], balanced)
         self._contexts: dict[str, Context] = {}
         self._contexts[self.context().encoder.scaling] = self.context()
 
     def context(self, scaling: str = "auto") -> Context:
         if scaling not in self._contexts:
-            self._contexts[scaling] = _Remembering(
+            self._contexts[scaling] = _CachingContext(
                 **vars(Context.for_training(self.graph, scaling))
             )
         return self._contexts[scaling]
@@ -85,17 +85,17 @@ class Workbench:
         start = time.perf_counter()
         candidate.fit(self.context, folds[0], seconds / len(folds))
         fitted, logits = [candidate], [candidate.logits(folds[0].held)]
-        probabilities, temperature = self._first_judge.calibrated(logits[0])
-        first_loss = self._first_judge.loss(probabilities)
+        probabilities, temperature = self._first_scorer.calibrated(logits[0])
+        first_loss = self._first_scorer.loss(probabilities)
         if len(folds) > 1:
-            if first_loss > _HOPELESS * rival:
+            if first_loss > _PRUNE_RATIO * rival:
                 return None
             for fold in folds[1:]:
-                fitted.append(other := candidate.again())
+                fitted.append(other := candidate.clone())
                 other.fit(self.context, fold)
                 logits.append(other.logits(fold.held))
-            probabilities, temperature = self.judge.calibrated(np.vstack(logits))
+            probabilities, temperature = self.scorer.calibrated(np.vstack(logits))
         for each in fitted:
             each.model.calibration = Calibration(temperature)
-        figures = self.judge.loss(probabilities), self.judge.score(probabilities), first_loss
+        figures = self.scorer.loss(probabilities), self.scorer.score(probabilities), first_loss
         return Trial(family, folds, fitted, probabilities, *figures, time.perf_counter() - start)

@@ -12,9 +12,10 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.search.candidates import Candidate, Settings, Step
 from paddle_gnn.search.families import Family
 from paddle_gnn.search.folds import Fold
-from paddle_gnn.search.trials import Trial, Workbench
+from paddle_gnn.search.trials import Trial, TrialRunner
 
 _KEPT_OF_A_FAMILY = 3
+# The shares of the budget that may go to the first trial, to a family's first, and to any other.
 _LONGEST_FIRST = 0.6
 _LONGEST_START = 0.12
 _LONGEST_TRIAL = 0.3
@@ -24,7 +25,7 @@ _FIRST_TO_TUNE = ("weight_decay", "scaling")
 
 
 @dataclass
-class Allowance:
+class Budget:
     """Seconds, or else a number of trials, in which case the clock decides nothing."""
 
     seconds: float
@@ -49,9 +50,9 @@ class Tuner:
     """``best`` has the best few trials of each family, in order."""
 
     def __init__(
-        self, bench: Workbench, allowance: Allowance, common: Settings, report: Callable[[], None]
+        self, runner: TrialRunner, budget: Budget, common: Settings, report: Callable[[], None]
     ) -> None:
-        self.bench, self.allowance = bench, allowance
+        self.runner, self.budget = runner, budget
         self.best: dict[Family, list[Trial]] = {}
         self.pass_seconds = 0.0
         self.retraining = False
@@ -73,7 +74,7 @@ class Tuner:
 
     def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
         candidate = family.start(self._common)
-        if required or (self.allowance.progress < 1 and self._affordable(candidate, folds)):
+        if required or (self.budget.progress < 1 and self._affordable(candidate, folds)):
             longest = _LONGEST_START if self.best else _LONGEST_FIRST
             self._try(family, candidate, folds, longest, required)
         if not self.pass_seconds:
@@ -82,8 +83,8 @@ class Tuner:
             self.pass_seconds = (time.perf_counter() - start) / candidate.cost
 
     def climb(self, until: float) -> None:
-        """Until that share of the allowance is used, or no contender has a step left to try."""
-        while (progress := self.allowance.progress) < until:
+        """Until that share of the budget is used, or no contender has a step left to try."""
+        while (progress := self.budget.progress) < until:
             ranked = self.ranked()
             count = max(round(len(ranked) * (1 - progress)), _NEVER_DROPPED)
             leaders = sorted(ranked[:count], key=lambda trial: self._spent[trial.family])
@@ -119,18 +120,18 @@ class Tuner:
         self._tried.add((family, repr(candidate.model)))
         known = self.best.get(family, [])
         fixed = self._fixed(candidate, folds)
-        seconds = min(max(longest * self.allowance.total, fixed), self._spare() - fixed / 3)
+        seconds = min(max(longest * self.budget.total, fixed), self._spare() - fixed / 3)
         start = time.perf_counter()
         try:
             rival = known[0].first_loss if known else math.inf
-            trial = self.bench.run(family, candidate, folds, seconds, rival)
+            trial = self.runner.run(family, candidate, folds, seconds, rival)
         except InputError as error:  # it diverged, or does not fit in memory
             if not self.best and required:
                 raise
             self._refusals.append(str(error))
             trial = None
-        self.allowance.used_trials += 1
-        self._spent[family] += 1 if self.allowance.trials else time.perf_counter() - start
+        self.budget.used_trials += 1
+        self._spent[family] += 1 if self.budget.trials else time.perf_counter() - start
         self._tried.add((family, repr(candidate.model)))  # now with the epochs that it ran
         if trial is not None and math.isfinite(trial.loss):
             self.best[family] = sorted([*known, trial], key=lambda each: each.loss)
@@ -154,4 +155,4 @@ class Tuner:
             folds = len(trial.folds)
             reserve += 2 * folds * self.prediction_seconds(trial.fitted[0])
             reserve += 15 * folds * self.pass_seconds + self.retraining * trial.seconds / folds
-        return self.allowance.left - min(reserve, 0.2 * self.allowance.total)
+        return self.budget.left - min(reserve, 0.2 * self.budget.total)

@@ -45,14 +45,14 @@ def fit_calibration(task: Task, logits: np.ndarray, labels: np.ndarray) -> Calib
 def fit_temperature(task: Task, logits: np.ndarray, labels: np.ndarray) -> float:
     """The temperature with the least squared error on held-out ``labels``; 1 if they are too few.
 
-    The likelihood would let a few wrong hubs, whose logits are large, make every node timid.
+    That is the Brier score. Under the likelihood, a few confident mistakes would inflate it.
     """
     if len(labels) < FEWEST_NODES:
         return 1.0
     from scipy.optimize import minimize_scalar
 
     logits, labels = representative(task, logits, labels)
-    # One imagined mistake keeps a perfect score from asking for certainty.
+    # Label smoothing of 1 / (n + 2) keeps a perfect score from asking for certainty.
     doubt, undecided = 1 / (labels.size + 2), task.probabilities(np.zeros_like(logits[:1]))
     target = np.asfortranarray((1 - doubt) * task.indicators(labels) + doubt * undecided)
     precise = logits.astype(float)  # or rounding would move so flat a minimum
@@ -80,7 +80,7 @@ def _fit_with_noise(
     """The likeliest mixture of a softmax and noise."""
     from scipy.optimize import minimize
 
-    def surprise(point: np.ndarray) -> float:
+    def negative_log_likelihood(point: np.ndarray) -> float:
         probabilities = task.probabilities(logits, math.exp(point[0]), point[1])
         return -float(np.log(probabilities[np.arange(len(labels)), labels]).mean(dtype=float))
 
@@ -88,7 +88,9 @@ def _fit_with_noise(
     bounds = [(math.log(_LOWEST), math.log(2 * _HIGHEST)), (1e-6, 0.99)]
     simplex = start + [[0, 0], [-1, 0], [0, 0.2]]
     options = {"initial_simplex": simplex, "xatol": 1e-3, "fatol": 1e-5}
-    best = minimize(surprise, start, method="Nelder-Mead", bounds=bounds, options=options).x
+    best = minimize(
+        negative_log_likelihood, start, method="Nelder-Mead", bounds=bounds, options=options
+    ).x
     return Calibration(math.exp(best[0]), float(best[1]))
 
 

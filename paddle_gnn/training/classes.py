@@ -55,7 +55,7 @@ def with_learnable_classes(graph: Graph) -> Graph:
 
 
 def _kept_classes(classes: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Their positions and values: as rising integers, if only the others were something else."""
+    """Their positions and values. If only integers are kept, they sort as numbers."""
     names = np.array(class_names(classes))
     whole = np.array([bool(INTEGER.fullmatch(name)) for name in names])
     if whole.all() or not whole[kept].all():

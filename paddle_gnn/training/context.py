@@ -19,7 +19,7 @@ from paddle_gnn.graph import Graph
 from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.engines import message_graph
 from paddle_gnn.nn.network import Inputs
-from paddle_gnn.nn.tensor_maps import Operand, placed
+from paddle_gnn.nn.tensor_maps import Operand, to_device
 from paddle_gnn.propagation.dense import LinearMap
 from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, reusable
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_matrix
@@ -75,7 +75,7 @@ class GraphView(Protocol):
 
 @dataclass(eq=False)
 class Context:
-    """A `GraphView` in memory. Copies share what is ``made``, so models can share that work.
+    """A `GraphView` in memory. Copies share what is in ``cache``, so models can share that work.
 
     ``read`` encodes some rows, and the edge weights are divided by ``weight_unit``.
     """
@@ -86,7 +86,7 @@ class Context:
     weight_unit: float
     workload: Workload = Workload()
     progress: bool | None = None
-    made: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def for_training(graph: Graph, scaling: str = "auto") -> "Context":
@@ -111,15 +111,15 @@ class Context:
 
     @property
     def features(self) -> Features:
-        if "features" not in self.made:
-            self.made["features"] = self.read(slice(0, self.graph.num_nodes))
-        return self.made["features"]
+        if "features" not in self.cache:
+            self.cache["features"] = self.read(slice(0, self.graph.num_nodes))
+        return self.cache["features"]
 
     def matrix(self, normalization: Normalization) -> SparseMap:
-        if normalization not in self.made:
+        if normalization not in self.cache:
             adjacency, unit = self.graph.adjacency, self.weight_unit
-            self.made[normalization] = propagation_matrix(adjacency, normalization, unit)
-        return self.made[normalization]
+            self.cache[normalization] = propagation_matrix(adjacency, normalization, unit)
+        return self.cache[normalization]
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
         coefficients, normalization, width = propagation
@@ -135,20 +135,24 @@ class Context:
         features = reusable(self.features.take_rows(blocks[0].sources))
         graphs = [message_graph(blocks[0], engine, features if passes > 1 else None)]
         return Inputs(
-            graphs + [message_graph(each, engine) for each in blocks[1:]], placed(features)
+            graphs + [message_graph(each, engine) for each in blocks[1:]], to_device(features)
         )
 
     def diffusion(
         self, normalization: Normalization, coefficients: Sequence[float], nodes: Nodes
     ) -> Inputs:
         spread = Diffusion(self.matrix(normalization).for_reuse(), coefficients, nodes)
-        return Inputs(placed(spread), placed(reusable(self.features.take_rows(spread.sources))))
+        return Inputs(
+            to_device(spread), to_device(reusable(self.features.take_rows(spread.sources)))
+        )
 
     # `DiskContext` does the following in blocks.
 
-    def require_room(self) -> None:
+    def require_room(self, training: bool = True) -> None:
         """Refuse the workload before it starts, if it would run out of memory."""
         name, graph = self.workload.name, self.graph
+        if graph.store is None and not training:  # which takes far less than the estimate
+            return
         require_whole(graph, self.workload.memory, f"{name} on {graph.name}")
         require_memory(
             self.workload.memory,
@@ -174,4 +178,4 @@ class Context:
         nodes: Nodes,
     ) -> np.ndarray:
         """``head`` of the propagated features, which it reads only as a product with ``weight``."""
-        return as_array(head(placed(self.propagated(propagation, nodes, 1))))
+        return as_array(head(to_device(self.propagated(propagation, nodes, 1))))

@@ -46,13 +46,13 @@ class DiskContext(Context):
     X W, which is only as wide as the first layer.
     """
 
-    def require_room(self) -> None:
+    def require_room(self, training: bool = True) -> None:
         # Training takes long, and must not end in a refusal that could have come first.
         from paddle_gnn.store.diffusing import require_room
 
         graph, store, sizes = self.graph, self.graph.on_disk, self.workload.sizes
         job = f"Predicting {graph.num_nodes:,} nodes"
-        footprint.load_compiler(graph)
+        footprint.preload_numba(graph)
         one_column = working_memory() + 4 * graph.num_nodes
         store.require_memory(max(one_column, footprint.results_memory(graph, sizes[-1])), job)
         on_disk = 4 * graph.num_nodes * (sizes[1] + sizes[-1])
@@ -78,12 +78,12 @@ class DiskContext(Context):
             )
         nodes = np.sort(np.concatenate(parts))
         rows = self._diffuser(propagation).features(propagation.coefficients, nodes)
-        self.made["precomputed"] = nodes, rows
+        self.cache["precomputed"] = nodes, rows
         most = max(spare // (4 * row_bytes), _FEWEST_BATCH_ROWS)
         return None if all_fit else min(1 << most.bit_length() - 1, _MOST_BATCH_ROWS)
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
-        known, rows = self.made["precomputed"]
+        known, rows = self.cache["precomputed"]
         return DenseMap(rows[known.searchsorted(nodes)])
 
     def map_propagated(
@@ -94,7 +94,7 @@ class DiskContext(Context):
         nodes: Nodes,
     ) -> np.ndarray:
         """The result is a read-only array on disk."""
-        self.made.pop("precomputed", None)
+        self.cache.pop("precomputed", None)
         groups, width = propagation.coefficients, propagation.layer_width
         terms: list[Any] = [None] * max(map(len, groups))  # the weights that each hop meets
         for coefficients, own in zip(groups, np.split(as_array(weight), len(groups))):

@@ -1,4 +1,4 @@
-"""What explaining and exporting need of a fitted model. They lie below the models."""
+"""What explain/ and export/ need of a fitted model, so that they need not import models/."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol

@@ -74,6 +74,13 @@ def results_memory(graph: Graph, classes: int) -> int:
     return 2 * _OVERHEAD + min(3 * 4 * graph.num_nodes * classes, 5 * WINDOW_BYTES)
 
 
+def scoring_step(graph: Graph, nodes: int, classes: int) -> int:
+    """1, or how far apart the scored nodes of a store must lie for their figures to fit."""
+    if graph.store is None:
+        return 1
+    return 1 + nodes * (12 * classes + 64) // max(graph.store.spare_memory(), 10**7)
+
+
 def training_memory(graph: Graph) -> dict[str, int]:
     """Bytes for the default SGC and GCN."""
     inputs, classes = graph.num_features or min(graph.num_nodes, 100_000), graph.num_classes
@@ -92,7 +99,7 @@ def room_beside(graph: Graph) -> int:
     """Bytes that can be had, within any budget, while the whole graph is in memory."""
     if graph.store is None:
         return available_memory()
-    load_compiler(graph)
+    preload_numba(graph)
     return graph.store.spare_memory() - graph.store.nbytes - _OVERHEAD
 
 
@@ -114,12 +121,12 @@ def works_in_blocks(graph: Graph, needed: int) -> bool:
 def require_whole(graph: Graph, needed: int, job: str) -> None:
     """Refuse a ``job`` on a store unless it `fits`."""
     if graph.store is not None:
-        load_compiler(graph)
+        preload_numba(graph)
         remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
         graph.store.require_memory(graph.store.nbytes + needed + _OVERHEAD, job, remedy)
 
 
-def load_compiler(graph: Graph) -> None:
+def preload_numba(graph: Graph) -> None:
     """Numba takes over 100 MB, and more when it compiles. Loaded now, it counts as held."""
     if graph.on_disk.memory is not None:
         load_kernels()

@@ -93,7 +93,8 @@ def step(
 
     def backward() -> float | Tensor:
         optimizer.clear_grad(False)
-        loss = batch.targets.backward(batch.inputs.through(network))
+        logits = batch.inputs.through(network)
+        loss = batch.targets.backward(logits)  # such as the cross-entropy
         if recipe.l2 and recipe.optimizer != "adamw":  # which decays the weights itself
             add_to_gradients(decayed, recipe.l2)
         return loss

@@ -9,13 +9,16 @@ from paddle_gnn.propagation.diffusion import Diffusion, pagerank_coefficients
 from paddle_gnn.propagation.sparse import propagation_matrix
 from paddle_gnn.training.tasks import FLOOR, Task
 
+CORRECT_ALPHA = 0.8  # as ``alpha`` below, for spreading the errors
+
 
 @dataclass(frozen=True)
 class Smoothing:
     """Spread the errors on known nodes and subtract them; then spread the predictions.
 
     ``correct`` is how much of the spread error is subtracted, and ``alpha`` the share that a
-    node takes from its neighbours at each step of smoothing.
+    node takes from its neighbours at each step of smoothing, as in the paper. In APPNP, α is the
+    share that it keeps.
     """
 
     correct: float = 1.0
@@ -44,7 +47,7 @@ class Smoothing:
             errors = np.zeros_like(predicted)
             errors[nodes] = truth - predicted[nodes]
             typical = np.abs(errors[nodes]).sum(axis=1).mean()
-            errors = spread(errors, 0.8)
+            errors = spread(errors, CORRECT_ALPHA)
             # Give each node a correction of typical size, unless next to nothing reached it.
             sizes = np.maximum(np.abs(errors).sum(axis=1, keepdims=True), typical / 100 + FLOOR)
             predicted = np.clip(predicted + errors * (self.correct * typical / sizes), 0, 1)

@@ -10,11 +10,9 @@ from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.layout import cached_bounds
 from paddle_gnn.nn.devices import is_fused
-from paddle_gnn.nn.tensor_maps import Operand, as_function, placed
+from paddle_gnn.nn.tensor_maps import Operand, as_function, to_device
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
-from paddle_gnn.propagation.sparse import SparseMap, row_sums
-from paddle_gnn.propagation.subgraphs import k_hop_blocks
-from paddle_gnn.training.context import Context
+from paddle_gnn.training.probe_keys import hashed
 
 _PROBES = 32
 _MOST_MULTIPLIED_OUT = 4096
@@ -57,7 +55,7 @@ class Standardizer:
             matrix[start:stop] *= 1 / self.scale
 
         run_blocks(change, even_bounds(len(matrix), 8 * matrix.size))
-        return placed(inputs)
+        return to_device(inputs)
 
     def _in_paddle(self, inputs: LinearMap) -> Callable[[Tensor], Tensor]:
         multiply, mean = as_function(inputs), paddle.to_tensor(self.mean[None])
@@ -78,7 +76,7 @@ def _square_deviations(matrix: np.ndarray, mean: np.ndarray | float = 0) -> floa
 
 
 def _probed_variance(centred: LinearMap, keys: np.ndarray) -> float:
-    """Random signs keep the rows' expected square length, and need no dense rows.
+    """Hutchinson's estimate, by products with random signs, which needs no dense rows.
 
     A row's signs come from its key, so that no order of rows or columns changes them.
     """
@@ -90,39 +88,11 @@ def _probed_variance(centred: LinearMap, keys: np.ndarray) -> float:
         panels = (np.eye(columns, _PROBES, -start, np.float32) for start in starts)
         return sum(_square_deviations(centred.multiply(panel)) for panel in panels) / rows
     if 4 * len(counts) < rows:  # a large lattice, whose rows only their order tells apart
-        keys, twins = _hashed(np.arange(rows)), np.ones(rows, int)
+        keys, twins = hashed(np.arange(rows)), np.ones(rows, int)
     bits = np.unpackbits(keys.astype(np.uint32).view(np.uint8)).reshape(rows, _PROBES)
     # Rows with one key, such as the leaves of one node, are much alike and share their signs.
     signs = (2 * bits.astype(np.float32) - 1) / np.sqrt(twins, dtype=np.float32)[:, None]
     return _square_deviations(centred.multiply_transposed(signs)) / (_PROBES * rows)
-
-
-def node_keys(context: Context, nodes: np.ndarray) -> np.ndarray:
-    """A hash of each node's surroundings and sparse features, whatever their numbers or units."""
-    adjacency, features = context.graph.adjacency, context.features
-    keys = _hashed(adjacency.neighbour_counts())
-    if isinstance(features, SparseMap):
-        contents = np.diff(features.indptr).astype(np.uint64)
-        if adjacency.num_edges < len(keys):  # too few to tell nodes apart
-            users = _hashed(np.bincount(features.indices, minlength=features.num_columns))
-            contents = row_sums(features.indptr, users.take(features.indices))
-        keys = _hashed(keys + contents)
-    pattern = SparseMap(adjacency.indptr, adjacency.indices, None, len(keys), diagonal=0)
-    few = 20 * len(nodes) < len(keys)
-    blocks = k_hop_blocks(pattern, nodes if few else None, 2)
-    keys = keys if blocks[0].sources is None else keys[blocks[0].sources]
-    for block in blocks:
-        around = row_sums(block.matrix.indptr, keys.take(block.matrix.indices))
-        keys = _hashed(around + _hashed(keys if block.own is None else keys[block.own]))
-    return keys if few else keys[nodes]
-
-
-def _hashed(numbers: np.ndarray) -> np.ndarray:
-    bits = numbers.astype(np.uint64) + np.uint64(1)
-    for _ in range(2):
-        bits *= np.uint64(0x9E3779B97F4A7C15)
-        bits ^= bits >> np.uint64(32)
-    return bits
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,4 @@
-"""What is predicted. A task has the loss, the link from logits to probabilities, and the score.
-
-Everything that trains, calibrates, averages or reports asks its task, and never which it is.
-"""
+"""What is predicted. A task has the loss, the link from logits to probabilities, and the score."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
