@@ -15,8 +15,8 @@ import paddle_gnn as pg
 from paddle_gnn._runtime import budget, mapped
 from paddle_gnn.cli import main
 from paddle_gnn.datasets.synthetic import SyntheticGraph
-from paddle_gnn.propagation import blocks
-from paddle_gnn.store import cache, diffusing
+from paddle_gnn.propagation import blocks, cluster
+from paddle_gnn.store import cache
 from paddle_gnn.store.generating import generate
 from paddle_gnn.training import disk_context
 
@@ -31,7 +31,7 @@ def small_blocks(monkeypatch):
 
 def leave_room_for(monkeypatch, columns, nodes):
     monkeypatch.setattr(
-        diffusing, "spare_memory", lambda _: blocks.working_memory() + 4 * nodes * columns
+        cluster, "spare_memory", lambda _: blocks.working_memory() + 4 * nodes * columns
     )
 
 
@@ -193,7 +193,7 @@ def test_training_goes_on_from_finished_blocks(store, monkeypatch, share, error)
 KILLED = """
 import os, sys
 import paddle_gnn as pg
-from paddle_gnn.propagation import blocks
+from paddle_gnn.propagation import blocks, cluster
 blocks.BLOCK_BYTES, compute = 40_000, blocks.Hop._compute
 def dying(hop, block, panel):
     if hop.level == 0 and block == 4:

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 from paddle_gnn import InputError
 from paddle_gnn.datasets.synthetic import PRESETS, SyntheticGraph
+from paddle_gnn.graph import Graph
 
 SMALL = SyntheticGraph(10_003, 60_000, 16, 5, labelled_share=0.5, train_share=0.4, val_share=0.2)
 
@@ -46,7 +47,7 @@ def test_shares():
 
 
 def test_the_graph_helps_and_nothing_is_perfect():
-    graph = SMALL.arrays().to_graph()
+    graph = Graph.from_arrays(**SMALL.arrays()._asdict())
     train, test = graph.split.train, graph.split.test
     matrix = graph.adjacency.to_scipy() + sp.eye(graph.num_nodes)
 

@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
@@ -74,22 +74,17 @@ def private_folder() -> Path:
     return Path(folder)
 
 
-@contextmanager
-def default_variable(name: str, value: str) -> Iterator[None]:
+def default_variable(name: str, value: str) -> AbstractContextManager[None]:
     """Inside the block, the environment variable has this value unless the user gave one."""
-    with _variable(name, os.environ.get(name) or value):
-        yield
+    return _variable(name, os.environ.get(name) or value)
 
 
-@contextmanager
-def writable_home() -> Iterator[None]:
+def writable_home() -> AbstractContextManager[None]:
     """Paddle and VisualDL write under the home folder. Paddle would fall back to a shared one."""
     home = Path(os.path.expanduser("~"))
     if os.access(home, os.W_OK) and can_write(home / ".cache" / "paddle"):
-        yield
-    else:
-        with _variable("HOME", str(private_folder())):
-            yield
+        return nullcontext()
+    return _variable("HOME", str(private_folder()))
 
 
 @contextmanager

@@ -100,16 +100,13 @@ def remove_partial(path: PathLike) -> None:
 
 def read_manifest(path: Path, kind: str, newest: int) -> dict[str, Any]:
     """The JSON file that describes a stored folder, if this release can read that folder."""
-    return parse_manifest(manifest_bytes(path, kind), path, kind, newest)
+    return _read_manifest(path, kind, newest)[0]
 
 
-def manifest_bytes(path: Path, kind: str) -> bytes:
+def _read_manifest(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], bytes]:
     if not path.is_file():
         raise InputError(f"{path.parent} is not a {kind} folder: it has no {path.name}.")
-    return path.read_bytes()
-
-
-def parse_manifest(content: bytes, path: Path, kind: str, newest: int) -> dict[str, Any]:
+    content = path.read_bytes()
     try:
         manifest = json.loads(content)
         found, version = manifest["format"], int(manifest["version"])
@@ -123,7 +120,7 @@ def parse_manifest(content: bytes, path: Path, kind: str, newest: int) -> dict[s
             f"{path} has format version {version}, and this release reads up to "
             f"{newest}. Upgrade paddle_gnn."
         )
-    return manifest
+    return manifest, content
 
 
 def sealed(manifest: dict[str, Any]) -> bytes:
@@ -134,8 +131,7 @@ def sealed(manifest: dict[str, Any]) -> bytes:
 
 def read_sealed(path: Path, kind: str, newest: int) -> dict[str, Any]:
     """`read_manifest` for what `sealed` wrote. Version 1 has no checksum."""
-    text = manifest_bytes(path, kind)
-    manifest = parse_manifest(text, path, kind, newest)
+    manifest, text = _read_manifest(path, kind, newest)
     is_unchecked = manifest["version"] == 1 and "checksum" not in manifest
     if not is_unchecked and (written := str(manifest.get("checksum"))) != _checksum(text, written):
         raise InputError(f"{path} is damaged or was edited. Copy or write it again.")

@@ -16,20 +16,14 @@ from paddle_gnn.errors import InputError
 WINDOW_BYTES = 1 << 25
 # Touching one byte may map the whole huge page around it.
 _HUGE_PAGE = 1 << 21
+_UNREADABLE = (ValueError, TypeError, SyntaxError, TokenError, OverflowError, FileNotFoundError)
 
 
 def open_array(path: Path) -> np.ndarray:
     """A read-only memory map of a ``.npy`` file."""
     try:
         return np.asarray(np.lib.format.open_memmap(path, "r"))
-    except (
-        ValueError,
-        TypeError,
-        SyntaxError,
-        TokenError,
-        OverflowError,
-        FileNotFoundError,
-    ) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{path} is missing, cut short or not an array: {error}.") from error
 
 

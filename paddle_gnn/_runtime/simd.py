@@ -48,14 +48,11 @@ def _whole_or_masked(builder: Any, vector: Any, used: Any, access: Callable[[Any
     """``access(mask)``, with a constant mask if all lanes are used. Masks are slow on AVX2."""
     if vector.count > 8:  # a branch would cost a wider vector its registers
         return access(_first_lanes(builder, used, vector.count))
-    results = []
-    with builder.if_else(builder.icmp_signed("==", used, used.type(vector.count))) as branches:
-        for is_whole, branch in zip((True, False), branches):
+    results, whole = [], used.type(vector.count)
+    with builder.if_else(builder.icmp_signed("==", used, whole)) as branches:
+        for lanes, branch in zip((whole, used), branches):
             with branch:
-                mask = _first_lanes(
-                    builder, used.type(vector.count) if is_whole else used, vector.count
-                )
-                results.append((access(mask), builder.block))
+                results.append((access(_first_lanes(builder, lanes, vector.count)), builder.block))
     if results[0][0].type == ir.VoidType():
         return None
     merged = builder.phi(vector)
@@ -65,16 +62,10 @@ def _whole_or_masked(builder: Any, vector: Any, used: Any, access: Callable[[Any
 
 
 def _load(builder: Any, vector: Any, address: Any, used: Any) -> Any:
-    pointer, name = (
-        builder.inttoptr(address, vector.as_pointer()),
-        f"llvm.masked.load.v{vector.count}f32.p0",
-    )
-    return _whole_or_masked(
-        builder,
-        vector,
-        used,
-        lambda mask: _call(builder, name, vector, pointer, _INT32(4), mask, vector(None)),
-    )
+    pointer = builder.inttoptr(address, vector.as_pointer())
+    name = f"llvm.masked.load.v{vector.count}f32.p0"
+    load = partial(_call, builder, name, vector, pointer, _INT32(4))
+    return _whole_or_masked(builder, vector, used, lambda mask: load(mask, vector(None)))
 
 
 @intrinsic(prefer_literal=True)

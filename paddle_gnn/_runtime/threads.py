@@ -96,14 +96,15 @@ def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries(kind: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=kind)
 
 
 @cache
 def has_small_matrix_kernels() -> bool:
     """OpenBLAS has them for AVX-512. With AVX2, many small products take up to twice as long."""
-    return not any(each.get("architecture") in ("Haswell", "Zen") for each in _blas().info())
+    architectures = {each.get("architecture") for each in _libraries("blas").info()}
+    return not architectures & {"Haswell", "Zen"}
 
 
 class _SerialBlas:
@@ -115,7 +116,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _blas().limit(limits=1)
+                self._limit = _libraries("blas").limit(limits=1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -136,14 +137,9 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
-
-
 def paddle_threads(parameters: int) -> AbstractContextManager[object]:
     """Limit the OpenMP threads of Paddle's optimisers. They spin between steps, as BLAS's do.
 
     The limit is the calling thread's own. Paddle must have been imported.
     """
-    return _openmp().limit(limits=1 if parameters < _WORTH_A_THREAD else thread_count())
+    return _libraries("openmp").limit(limits=1 if parameters < _WORTH_A_THREAD else thread_count())

@@ -90,9 +90,8 @@ class Comparison:
         notify(f"{self.model} on {self.graph.name}: tuning the peers' settings")
 
         def val_accuracy(settings: Settings) -> float:
-            reply = self._ask(
-                Entrant(peers[0], "paper", self.model, settings, ()), self.graph.folder
-            )
+            entrant = Entrant(peers[0], "paper", self.model, settings, ())
+            reply = self._ask(entrant, self.graph.folder)
             return reply["val_accuracy"] if reply else 0.0
 
         return max(candidates, key=val_accuracy)
@@ -102,14 +101,9 @@ class Comparison:
     ) -> Row | None:
         if entrant.failure:
             return None
+        request = {"folder": str(folder), "job": entrant.job, "seed": seed, "curve": curve}
         try:
-            return self.processes[entrant.side].ask(
-                folder=str(folder),
-                job=entrant.job,
-                settings=entrant.settings | changes,
-                seed=seed,
-                curve=curve,
-            )
+            return self.processes[entrant.side].ask(**request, settings=entrant.settings | changes)
         except SideFailed as error:
             entrant.failure = str(error)
             notify(f"skipping {SIDES[entrant.side]} on {self.graph.name}: {error}")

@@ -9,6 +9,7 @@ from typing import Any
 
 from paddle_gnn._runtime.files import atomic_path
 from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, USUAL_MODELS, VIEWS, Plan
+from paddle_gnn.cli.data_options import flag, given_options
 from paddle_gnn.errors import InputError
 
 # Each option, with the model and setting that it fixes. GCN's hold for SAGE and GAT too.
@@ -49,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             f"{model.upper()}'s {setting} on every side (default: {PAPERS[model][setting]}, "
             "or our own default under our own recipe)"
         )
-        add(f"--{option.replace('_', '-')}", type=_count, metavar="N", help=text)
+        add(flag(option), type=_count, metavar="N", help=text)
     for part in ("train", "val"):
         text = "a share, or nodes per class, for graphs without a split of their own"
         add(f"--{part}-size", type=float, metavar="SIZE", help=text)
@@ -80,7 +81,10 @@ def run(args: argparse.Namespace) -> None:
             _save(args.out / "bench.json", json.dumps(report, indent=1))
             _save(args.out / "bench.md", format_report(report))
     if args.out and report["results"]:
-        _save_chart(args.out / "bench.png", report)
+        from paddle_gnn.bench.chart import draw_chart
+
+        with atomic_path(args.out / "bench.png") as scratch:
+            draw_chart(report, scratch)
     print(json.dumps(report) if args.json else format_report(report))
 
 
@@ -96,10 +100,10 @@ def _plan(args: argparse.Namespace) -> Plan:
     if "sgc" not in args.models and not {"own", "equal"} & set(args.views):
         raise InputError("The views recipe and convergence are SGC's. Add sgc to --models.")
     given: dict[str, dict[str, Any]] = {model: {} for model in MODELS}
-    for option, (model, setting) in _WORK.items():
-        if getattr(args, option) is not None:
-            for each in ("sgc",) if model == "sgc" else MODELS[1:]:
-                given[each][setting] = getattr(args, option)
+    for option, value in given_options(args, _WORK).items():
+        model, setting = _WORK[option]
+        for each in ("sgc",) if model == "sgc" else MODELS[1:]:
+            given[each][setting] = value
     models, sides, views = (tuple(dict.fromkeys(x)) for x in (args.models, args.sides, args.views))
     threads = args.threads or thread_count()
     return Plan(models, sides, views, args.repeats, threads, args.peer_python, given)
@@ -108,10 +112,3 @@ def _plan(args: argparse.Namespace) -> Plan:
 def _save(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text + "\n", "utf-8")
-
-
-def _save_chart(path: Path, report: dict[str, Any]) -> None:
-    from paddle_gnn.bench.chart import draw_chart
-
-    with atomic_path(path) as scratch:
-        draw_chart(report, scratch)

@@ -1,7 +1,7 @@
 """The options with which every command names its graph."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from paddle_gnn.errors import InputError
@@ -9,6 +9,15 @@ from paddle_gnn.io.formats.options import CHOICES
 
 if TYPE_CHECKING:
     from paddle_gnn.graph import Graph
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def given_options(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The values of those options that the command line gives."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
 def _yes_or_no(text: str) -> bool:
@@ -99,13 +108,12 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     for title, options in _GROUPS.items():
         group = parser.add_argument_group(title)
         for name, settings in options.items():
-            group.add_argument(f"--{name.replace('_', '-')}", default=None, **settings)
+            group.add_argument(flag(name), default=None, **settings)
 
 
 def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `pg.load` that the command line gives."""
-    given = {name: getattr(args, name) for options in _GROUPS.values() for name in options}
-    return {name: value for name, value in given.items() if value is not None}
+    return given_options(args, (name for options in _GROUPS.values() for name in options))
 
 
 def load_graph(

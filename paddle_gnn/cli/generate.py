@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from paddle_gnn.cli.data_options import flag, given_options
 from paddle_gnn.errors import InputError
 
 _SIZES = {
@@ -19,10 +20,6 @@ _SHARES = {
 }
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def count(text: str) -> int:
     """A whole number, which may be written 1e8 or 100,000,000."""
     number = float(text.replace(",", ""))
@@ -36,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--preset", choices=("arxiv", "products"), help="the sizes and split of that OGB graph"
     )
     for name, meaning in _SIZES.items():
-        parser.add_argument(_flag(name), type=count, metavar="N", help=meaning)
+        parser.add_argument(flag(name), type=count, metavar="N", help=meaning)
     for name, meaning in _SHARES.items():
-        parser.add_argument(_flag(name), type=float, metavar="X", help=meaning)
+        parser.add_argument(flag(name), type=float, metavar="X", help=meaning)
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     parser.add_argument("--out", type=Path, required=True, metavar="STORE", help="a new folder")
     parser.add_argument("--float16", action="store_true", help="halve the size of the features")
@@ -53,10 +50,9 @@ def run(args: argparse.Namespace) -> None:
     from paddle_gnn.datasets.synthetic import PRESETS, SyntheticGraph
     from paddle_gnn.store.generating import generate
 
-    given = {name: getattr(args, name) for name in (*_SIZES, *_SHARES, "seed")}
-    given = {name: value for name, value in given.items() if value is not None}
+    given = given_options(args, (*_SIZES, *_SHARES, "seed"))
     if not args.preset and (missing := [name for name in _SIZES if name not in given]):
-        raise InputError(f"Give {', '.join(map(_flag, missing))}, or a --preset.")
+        raise InputError(f"Give {', '.join(map(flag, missing))}, or a --preset.")
     recipe = replace(PRESETS[args.preset], **given) if args.preset else SyntheticGraph(**given)
     generate(recipe, args.out, args.raw, args.float16, args.memory and parse_size(args.memory))
     print(f"wrote {recipe.num_nodes:,} nodes and about {recipe.num_edges:,} edges to {args.out}")

@@ -24,9 +24,8 @@ def run(args: argparse.Namespace) -> None:
 def format_summary(summary: dict[str, Any]) -> str:
     from paddle_gnn._runtime.memory import format_size
 
-    kind = ("directed" if summary["directed"] else "undirected") + ", weighted" * summary[
-        "weighted"
-    ]
+    kind = "directed" if summary["directed"] else "undirected"
+    kind += ", weighted" * summary["weighted"]
     needs = (f"{name.upper()} {format_size(n)}" for name, n in summary["training_memory"].items())
     rows = {
         "nodes": "{nodes:,} ({isolated_nodes:,} isolated)".format(**summary),

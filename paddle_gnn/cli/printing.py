@@ -46,9 +46,8 @@ def _accuracies(result: dict[str, Any]) -> str:
     for part in ("val", "test"):
         mean, spread = result[f"{part}_accuracy"], result[f"{part}_accuracy_std"]
         if mean is not None:
-            parts.append(
-                f"{part} {mean:.1%}" + ("" if spread is None else f" ± {100 * spread:.1f}")
-            )
+            margin = "" if spread is None else f" ± {100 * spread:.1f}"
+            parts.append(f"{part} {mean:.1%}{margin}")
     runs = f" over {result['runs']} runs" if result["runs"] > 1 else ""
     return ", ".join(parts) + runs if parts else "not measured: every labelled node trains"
 

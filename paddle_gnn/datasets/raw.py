@@ -25,9 +25,6 @@ class RawArrays(NamedTuple):
         split, edges = graph.split, shuffled_edges(graph.adjacency)
         return cls(edges, graph.features, graph.labels, split.train, split.val, split.test)
 
-    def to_graph(self, name: str = "graph") -> Graph:
-        return Graph.from_arrays(**self._asdict(), name=name, split_name="random")
-
 
 def shuffled_edges(adjacency: Adjacency, seed: int = 0) -> np.ndarray:
     """The edges that run from a lower to a higher node number, as int32 [E, 2]."""

@@ -88,6 +88,11 @@ class SyntheticGraph:
         shares = map(float, (self.labelled_share, self.train_share, self.val_share))
         return self._fill("parts", np.empty(self._count(start, stop), np.int8), start, *shares)
 
+    def split(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The training, validation and test nodes."""
+        parts = self.parts()
+        return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1), np.flatnonzero(parts == 2)
+
     def arrays(self) -> RawArrays:
         """The whole graph in memory, with each edge once."""
         require_memory(
@@ -96,9 +101,7 @@ class SyntheticGraph:
             "Write it to disk with `paddle-gnn generate`.",
         )
         edges = shuffled_edges(build_adjacency(self.edges(), self.num_nodes)[0], self.seed)
-        parts = self.parts()
-        train, val, test = (np.flatnonzero(parts == part) for part in range(3))
-        return RawArrays(edges, self.features(), self.labels(), train, val, test)
+        return RawArrays(edges, self.features(), self.labels(), *self.split())
 
     def _count(self, start: int, stop: int | None) -> int:
         return len(range(self.num_nodes)[start:stop])

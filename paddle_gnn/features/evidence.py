@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_gnn._runtime.mapped import gather
 from paddle_gnn.features.layout import cells_of
-from paddle_gnn.features.numbers import column_sums, row_entries
+from paddle_gnn.features.numbers import column_sums, neighbours
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.columns import Matrix
 
@@ -118,7 +117,7 @@ def prefers_structure(graph: Graph, read: Read) -> bool:
     samples = [train]
     if len(train.nodes) < _GLANCE:
         # Few labels may miss a weak column that propagation brings out. Their neighbours show it.
-        samples.append(around := _neighbours(train))
+        samples.append(around := _with_neighbours(train))
         edges_tell |= links < _FEWEST_LINKS and len(around.nodes) >= _FEWEST_NEIGHBOURS
     return edges_tell and not any(_features_tell(each, read) for each in samples)
 
@@ -149,7 +148,7 @@ def _judge_edges(train: Sample) -> tuple[int, bool]:
     is_train[train.nodes] = True
     degrees, links, shared, ends = [], 0, 0, np.zeros(graph.num_classes)
     for nodes in train.batches():
-        counts, others = _edges_of(graph, nodes)
+        counts, others = neighbours(graph, nodes)
         degrees.append(counts)
         known = is_train[others]
         own, theirs = (train.members(each[known]) for each in (nodes.repeat(counts), others))
@@ -162,19 +161,12 @@ def _judge_edges(train: Sample) -> tuple[int, bool]:
     return links, bool(is_assortative) or tells_much(train, np.log1p(np.concatenate(degrees)))
 
 
-def _neighbours(train: Sample) -> Sample:
+def _with_neighbours(train: Sample) -> Sample:
     """The training nodes and their neighbours, which count for the classes that they are near."""
-    counts, others = _edges_of(train.graph, train.nodes)
+    counts, others = neighbours(train.graph, train.nodes)
     nodes = np.union1d(train.nodes, others)
     given = np.zeros((len(nodes), train.graph.num_classes), bool)
     for flags, members in zip(given.T, train.members(train.nodes).T):
-        flags[
-            nodes.searchsorted(np.append(train.nodes[members], others[members.repeat(counts)]))
-        ] = 1
+        near = np.append(train.nodes[members], others[members.repeat(counts)])
+        flags[nodes.searchsorted(near)] = True
     return Sample(train.graph, nodes, given)
-
-
-def _edges_of(graph: Graph, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's number of neighbours, and all of those."""
-    indptr, places = row_entries(graph.adjacency.indptr, nodes)
-    return np.diff(indptr), gather(graph.adjacency.indices, places)

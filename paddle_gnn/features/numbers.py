@@ -66,7 +66,7 @@ class Numbers:
             indptr, entries = offsets - offsets[0], slice(offsets[0], offsets[-1])
             values, indices = resident(features.data[entries]), resident(features.indices[entries])
         else:
-            indptr, places = row_entries(features.indptr, rows)
+            indptr, places = _row_entries(self.graph, features.indptr, rows)
             values, indices = gather(features.data, places), gather(features.indices, places)
         release(features.indptr)
         shape = (len(indptr) - 1, self.num_columns)
@@ -106,10 +106,8 @@ class Numbers:
     def scan(self, job: Callable[[Matrix], Result], columns: np.ndarray) -> Iterator[Result]:
         """What ``job`` makes of these columns, for one block of rows after another."""
         for window in self._windows():
-            if isinstance(window, np.ndarray):
-                yield from _in_cache(window, job, columns)
-            else:
-                yield from _in_pieces(window, job, columns)
+            in_blocks = _in_cache if isinstance(window, np.ndarray) else _in_pieces
+            yield from in_blocks(window, job, columns)
 
     def scan_dense(self, job: Callable[[Any], Result], columns: np.ndarray) -> Iterator[Result]:
         """`scan`, with the zeros of sparse blocks filled in."""
@@ -120,9 +118,6 @@ class Numbers:
                 narrow = take_columns(window, columns)
                 for start, stop in pairwise(cached_bounds(narrow, _FEWEST_BLOCK_ROWS)):
                     yield job(to_dense(narrow[start:stop]))
-
-    def first_row(self) -> np.ndarray:
-        return to_dense(self.take(slice(0, 1)))[0]
 
     def sums(self, of: Callable[[np.ndarray], np.ndarray], columns: np.ndarray) -> np.ndarray:
         """For each column, the sum ``of`` its cells. A cell of 0 must add nothing."""
@@ -172,10 +167,21 @@ class Numbers:
         return panel
 
 
-def row_entries(indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def pick(graph: Graph, array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """These ``rows`` of one of the graph's arrays, in memory or on disk."""
+    return array.take(rows, axis=0) if graph.store is None else gather(array, rows)
+
+
+def neighbours(graph: Graph, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's number of neighbours, and all of those, end to end."""
+    offsets, places = _row_entries(graph, graph.adjacency.indptr, nodes)
+    return np.diff(offsets), pick(graph, graph.adjacency.indices, places)
+
+
+def _row_entries(graph: Graph, indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """The offsets of some sparse ``rows`` once they are picked out, and their entries' places."""
-    starts = gather(indptr, rows)
-    counts = gather(indptr, rows + 1) - starts
+    starts = pick(graph, indptr, rows)
+    counts = pick(graph, indptr, rows + 1) - starts
     offsets = np.append(0, counts.cumsum())
     return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
@@ -206,10 +212,8 @@ def _in_pieces(
 ) -> list[Result]:
     def piece(start: int, stop: int) -> Result:
         offsets = window.indptr[start : stop + 1]
-        entries, rows = (
-            slice(offsets[0], offsets[-1]),
-            sp.csr_array((stop - start, window.shape[1])),
-        )
+        entries = slice(offsets[0], offsets[-1])
+        rows = sp.csr_array((stop - start, window.shape[1]))
         # SciPy's constructor would copy a slice of a larger array.
         rows.data, rows.indices = window.data[entries], window.indices[entries]
         rows.indptr = offsets - offsets[0]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime.threads import run_blocks
-from paddle_gnn.features.layout import cached_bounds
+from paddle_gnn.features.layout import cached_bounds, to_dense
 from paddle_gnn.features.numbers import Numbers
 
 _QUANTILES = 1024
@@ -75,7 +75,7 @@ def _marks(origin: np.ndarray, cut: np.ndarray, coded: np.ndarray) -> Scales:
 @np.errstate(all="ignore")
 def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `_by_order`, and the bell-shaped columns, for which they hold."""
-    pivot = numbers.first_row()[columns]  # keeps the powers small
+    pivot = to_dense(numbers.take(slice(0, 1)))[0, columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -129,6 +129,17 @@ class Hop:
     def used(self) -> int:
         return self.columns.stop - self.columns.start
 
+    @property
+    def blocks(self) -> range:
+        return range(len(self.bounds) - 1)
+
+    def chosen_rows(self, block: int) -> np.ndarray | None:
+        """The wanted rows of a block, counted from its first; None for all."""
+        if self.level or self.wanted is None:
+            return None
+        nodes = open_array(self.folder / NODES_FILE)
+        return nodes[self.wanted[block] : self.wanted[block + 1]] - self.bounds[block]
+
     def file(self, block: int, level: int | None = None) -> Path:
         level = self.level if level is None else level
         return self.folder / f"{self.columns.start}-{self.columns.stop}.{level}.{block}.f32"
@@ -142,16 +153,16 @@ class Hop:
             file, (rows, columns) = self.file(block), self.shape(block)
             return not rows or (file.exists() and file.stat().st_size == 4 * rows * columns)
 
-        return [block for block in range(len(self.bounds) - 1) if not is_finished(block)]
+        return [block for block in self.blocks if not is_finished(block)]
 
     def discard(self) -> None:
-        for block in range(len(self.bounds) - 1):
+        for block in self.blocks:
             self.file(block).unlink(missing_ok=True)
 
     def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
         """Write these blocks. ``memory`` is flat, and has room for the panel."""
         panel = memory[: self.bounds[-1] * padded(self.used)].reshape(self.bounds[-1], -1)
-        each_block(lambda block: self._load(block, panel), range(len(self.bounds) - 1), tick)
+        each_block(lambda block: self._load(block, panel), self.blocks, tick)
         each_block(lambda block: self._compute(block, panel), blocks, tick)
 
     def _load(self, block: int, panel: np.ndarray) -> None:
@@ -188,7 +199,7 @@ class Hop:
         if term is None and for_next is not None:
             scale, for_next = for_next * for_next, None
         matrix = SparseMap(indptr, indices, weights, len(panel), scale, diagonal=rows.start)
-        chosen = None if self.level else chosen_rows(self.folder, self.bounds, self.wanted, block)
+        chosen = self.chosen_rows(block)
         out = buffers.empty(*self.shape(block))
         matrix.take_rows(chosen).multiply(panel[:, : out.shape[1]], out)
         release(indices, weights)
@@ -200,15 +211,6 @@ class Hop:
             out *= for_next[:, None]
         with atomic_path(self.file(block)) as scratch:
             scratch.write_bytes(out.data)
-
-
-def chosen_rows(
-    folder: Path, bounds: Sequence[int], wanted: Sequence[int] | None, block: int
-) -> np.ndarray | None:
-    """The wanted rows of a block, counted from its first; None for all."""
-    if wanted is None:
-        return None
-    return open_array(folder / NODES_FILE)[wanted[block] : wanted[block + 1]] - bounds[block]
 
 
 def read_into(path: Path, out: np.ndarray) -> np.ndarray:

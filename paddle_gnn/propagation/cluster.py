@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.budget import spare_memory
 from paddle_gnn._runtime.environment import default_variable
 from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn._runtime.version import __version__
@@ -29,8 +31,6 @@ _RESUME = "Then run the same command again: it goes on from the finished blocks.
 # Dask pauses a worker at 80% of its limit.
 _SHARE_OF_LIMIT = 0.75
 
-SpareMemory = Callable[[int | None], int]
-
 
 class OneMachine:
     """Runs hops one after another. It keeps the panel's memory, as fresh pages are dear."""
@@ -41,15 +41,12 @@ class OneMachine:
         self.spare = spare
         self._memory = np.empty(0, np.float32)
 
-    def run_blocks(self, hop: Hop, blocks: Sequence[int], tick: Tick) -> None:
-        if len(self._memory) < hop.bounds[-1] * padded(hop.used):
-            self.free()
-            self._memory = buffers.empty(hop.bounds[-1], padded(hop.used)).ravel()
-        hop.run(blocks, self._memory, tick)
-
     def run(self, jobs: Sequence[tuple[Hop, list[int]]], tick: Tick) -> None:
         for hop, blocks in jobs:
-            self.run_blocks(hop, blocks, tick)
+            if len(self._memory) < hop.bounds[-1] * padded(hop.used):
+                self.free()
+                self._memory = buffers.empty(hop.bounds[-1], padded(hop.used)).ravel()
+            hop.run(blocks, self._memory, tick)
 
     def free(self) -> None:
         self._memory = np.empty(0, np.float32)
@@ -61,14 +58,14 @@ class Cluster:
     A task only writes files that are missing, so Dask may run it again after losing a worker.
     """
 
-    def __init__(self, client: Any, folder: Path, budget: int | None, spare: SpareMemory) -> None:
+    def __init__(self, client: Any, folder: Path, budget: int | None) -> None:
         self.client = client
         self._answers = True
         reports: dict[str, tuple[str, bool, int]] = {}
         try:
             while not reports:
                 self._require_workers()
-                reports = self._ask("run", _report, folder, budget, spare)
+                reports = self._ask("run", _report, folder, budget)
         except ModuleNotFoundError as error:
             raise InputError(f"A worker lacks {error.name}. Install it there.") from error
         for worker, (version, sees_folder, _) in reports.items():
@@ -88,8 +85,9 @@ class Cluster:
             for hop, blocks in jobs:
                 parts = min(-(-self.workers // len(jobs)), len(blocks))
                 for part in range(parts):
-                    task = self._call("submit", _Task(hop, blocks[part::parts]), pure=False)
-                    shares[task] = (len(hop.bounds) - 1 + len(blocks)) / parts
+                    # Bound, since Dask would take its arguments apart.
+                    task = self._call("submit", partial(_run, hop, blocks[part::parts]), pure=False)
+                    shares[task] = (len(hop.blocks) + len(blocks)) / parts
             for task, share in shares.items():
                 self._finish(task)
                 tick(round(share))
@@ -149,18 +147,13 @@ class Cluster:
 
 
 @contextmanager
-def open_runner(
-    scheduler: Any, folder: Path, budget: int | None, spare: SpareMemory
-) -> Iterator[OneMachine | Cluster]:
+def open_runner(scheduler: Any, folder: Path, budget: int | None) -> Iterator[OneMachine | Cluster]:
     """``scheduler`` is None, an address or a ``Client``; ``budget`` holds for each process."""
     with ExitStack() as stack:
         if isinstance(scheduler, str):
             scheduler = stack.enter_context(_connected(scheduler))
-        runner: OneMachine | Cluster = (
-            OneMachine(spare(budget))
-            if scheduler is None
-            else Cluster(scheduler, folder, budget, spare)
-        )
+        local = scheduler is None
+        runner = OneMachine(spare_memory(budget)) if local else Cluster(scheduler, folder, budget)
         stack.callback(runner.free)
         yield runner
 
@@ -192,26 +185,20 @@ _worker = OneMachine()
 _one_panel = threading.Lock()
 
 
-class _Task:
-    def __init__(self, hop: Hop, blocks: list[int]) -> None:
-        self.hop, self.blocks = hop, blocks
+def _run(hop: Hop, blocks: list[int]) -> None:
+    from distributed import get_worker
 
-    def __call__(self) -> None:
-        from distributed import get_worker
-
-        threads = default_variable("PADDLE_GNN_THREADS", str(get_worker().state.nthreads))
-        with _one_panel, serial_blas(), threads:
-            if blocks := sorted({*self.blocks} & {*self.hop.missing()}):
-                _worker.run_blocks(self.hop, blocks, lambda _: None)
+    threads = default_variable("PADDLE_GNN_THREADS", str(get_worker().state.nthreads))
+    with _one_panel, serial_blas(), threads:
+        if missing := sorted({*blocks} & {*hop.missing()}):
+            _worker.run([(hop, missing)], lambda _: None)
 
 
-def _report(
-    folder: Path, budget: int | None, spare: SpareMemory, dask_worker: Any
-) -> tuple[str, bool, int]:
+def _report(folder: Path, budget: int | None, dask_worker: Any) -> tuple[str, bool, int]:
     _free()
     limit = dask_worker.memory_manager.memory_limit
     limits = [each for each in (budget, limit and int(_SHARE_OF_LIMIT * limit)) if each]
-    return __version__, os.access(folder, os.W_OK), spare(min(limits, default=None))
+    return __version__, os.access(folder, os.W_OK), spare_memory(min(limits, default=None))
 
 
 def _free() -> None:

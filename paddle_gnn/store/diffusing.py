@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime import buffers
-from paddle_gnn._runtime.budget import bytes_in, explaining_full_disk, require_disk, spare_memory
+from paddle_gnn._runtime.budget import bytes_in, explaining_full_disk, require_disk
 from paddle_gnn._runtime.files import atomic_path
 from paddle_gnn._runtime.mapped import spill
 from paddle_gnn._runtime.memory import format_size
@@ -44,9 +44,8 @@ class Diffuser:
     def features(self, groups: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
         """[Σ_k c_k Â^k X for each c in ``groups``] for sorted ``nodes``, as an array on disk."""
         width = self.source.encoder.width
-        size = (
-            4 * width * len(groups) * (self.source.graph.num_nodes if nodes is None else len(nodes))
-        )
+        rows = self.source.graph.num_nodes if nodes is None else len(nodes)
+        size = 4 * width * len(groups) * rows
         parts = [self.blocks([c or None for c in each], width, nodes, size) for each in groups]
         return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
 
@@ -89,7 +88,7 @@ class Diffuser:
         """Run every hop that is not finished, and return each panel's last."""
         store, nodes, hops = self.source.graph.on_disk, whole.bounds[-1], len(whole.terms) - 1
         store.release()
-        with open_runner(store.scheduler, whole.folder, store.memory, spare_memory) as runner:
+        with open_runner(store.scheduler, whole.folder, store.memory) as runner:
             most = (runner.spare - blocks.working_memory()) // (4 * nodes)
             if most < 1:
                 raise InputError(
@@ -112,7 +111,7 @@ class Diffuser:
             left = sum(len(missing) for chain in chains for _, missing in chain)
             if left and any(whole.folder.glob("*.f32")):
                 notify(f"going on from finished blocks; {left:,} are left")
-            steps = left + sum(map(len, chains)) * (len(whole.bounds) - 1)
+            steps = left + sum(map(len, chains)) * len(whole.blocks)
             with progress_bar(steps, "propagating", "block", self.progress) as bar:
                 chains = [chain for chain in chains if chain]
                 for first in range(0, len(chains), runner.workers):
@@ -128,8 +127,8 @@ class Diffuser:
         require_room(self.source.graph.on_disk, needed - bytes_in(folder), "Propagating in blocks")
 
     def _numbers(self, hop: Hop) -> Iterator[int]:
-        with progress_bar(len(hop.bounds) - 1, "collecting", "block", self.progress) as bar:
-            for block in range(len(hop.bounds) - 1):
+        with progress_bar(len(hop.blocks), "collecting", "block", self.progress) as bar:
+            for block in hop.blocks:
                 yield block
                 bar.update()
 
@@ -145,7 +144,7 @@ class Diffuser:
         for block in self._numbers(hop):
             rows = slice(*hop.bounds[block : block + 2])
             out = buffers.empty(rows.stop - rows.start, hop.used)
-            chosen = blocks.chosen_rows(hop.folder, hop.bounds, hop.wanted, block)
+            chosen = hop.chosen_rows(block)
             if chosen is None or len(chosen):
                 self.source.project(rows, hop.terms[0], hop.columns, out)
             yield out if chosen is None else out[chosen]
@@ -200,9 +199,8 @@ def propagate_stored(
 ) -> np.ndarray:
     """Â^K X for ``nodes``; for all nodes, as a read-only array on disk."""
     encoder = Encoder.fit(graph, scaling)
-    diffuser = Diffuser(
-        StoredFeatures(graph, encoder, encoder.reader(graph)), normalize, encoder.width
-    )
+    source = StoredFeatures(graph, encoder, encoder.reader(graph))
+    diffuser = Diffuser(source, normalize, encoder.width)
     groups = [[0.0] * hops + [1.0]]
     if nodes is None:
         return diffuser.features(groups, None)

@@ -31,12 +31,6 @@ def _edges(recipe: SyntheticGraph) -> Iterator[np.ndarray]:
     return (recipe.edges(start, start + step) for start in range(0, recipe.num_edge_rows, step))
 
 
-def _split(recipe: SyntheticGraph) -> Split:
-    parts = recipe.parts()
-    train, val, test = (np.flatnonzero(parts == part) for part in range(3))
-    return Split(train, val, test, "generated")
-
-
 def generate(
     recipe: SyntheticGraph,
     out: PathLike,
@@ -58,7 +52,7 @@ def generate(
             EdgeStream(lambda: ((each, None) for each in _edges(recipe)), recipe.num_edge_rows),
             DenseRows((recipe.num_nodes, recipe.num_features), np.float32, recipe.features),
             Labels(recipe.labels(), np.arange(recipe.num_classes)),
-            _split(recipe),
+            Split(*recipe.split(), "generated"),
             name="generated",
         )
         if not raw:  # the repeats that were merged are ours, not the user's, and need no note

@@ -32,10 +32,9 @@ def _regrouped(stream: EdgeStream, size: int) -> Iterator[EdgeChunk]:
         while start < len(more):
             count = min(size - filled, len(more) - start)
             edges[filled : filled + count] = more[start : start + count]
-            if more_weights is not None:
-                weights[filled : filled + count] = more_weights[start : start + count]
-            elif weighted:
-                weights[filled : filled + count] = 1
+            if weighted:
+                given = 1 if more_weights is None else more_weights[start : start + count]
+                weights[filled : filled + count] = given
             filled, start = filled + count, start + count
             if filled == size:
                 yield edges, weights if weighted else None

@@ -46,10 +46,6 @@ class Workspace:
         require_disk(needed - bytes_in(self.folder), self.folder.parent, job, remedy)
 
 
-def workspace_of(out: Path) -> Path:
-    return out.with_name(f".{out.name}.partial")
-
-
 def _check_destination(out: Path) -> None:
     """Refuse any place but a new folder, an empty one, or one that holds a store and no more."""
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
@@ -69,7 +65,7 @@ def building(destination: PathLike, key: str) -> Iterator[Workspace]:
     assert re.fullmatch(r"\w+", key)
     out = Path(destination).expanduser().resolve()
     _check_destination(out)
-    space = Workspace(workspace_of(out))
+    space = Workspace(out.with_name(f".{out.name}.partial"))
     if (lock := try_lock(space.folder)) is None:
         raise InputError(f"Another process is writing {out}. Wait for it, or choose another --out.")
     try:

@@ -25,7 +25,6 @@ class Run:
 
     def __init__(self, request: dict[str, Any]) -> None:
         self.settings: dict[str, Any] = request["settings"]
-        self.seed: int = request["seed"]
         self.val_curve: list[float] | None = [] if request.get("curve") else None
         self.phases: dict[str, float] = {}
         self.started = self._lap = time.perf_counter()
@@ -58,7 +57,7 @@ def serve(version: str, convert: Callable[[Any], None], jobs: dict[str, Job]) ->
 
 def _measure(request: dict[str, Any], convert: Callable[[Any], None], job: Job) -> dict[str, Any]:
     data = _load(Path(request["folder"]))
-    data.job = request["job"]
+    data.job, data.seed = request["job"], request["seed"]
     labels, parts = data.labels.copy(), {"val": data.val.copy(), "test": data.test.copy()}
     convert(data)
     _release_memory()

@@ -7,17 +7,16 @@ import numpy as np
 import torch
 from dgl.nn import GraphConv, SGConv
 from harness import Run, dense, layer_widths, serve
-from torch_common import to_tensors, train_stack
+from torch_common import set_up, train_stack
 
 
 def convert(data: Any) -> None:
     data.features = dense(data.features)  # its layers scale their input, so it cannot be sparse
-    to_tensors(data)
+    set_up(data)
     data.edges = data.edges.T.int().contiguous()
 
 
 def build_graph(data: Any, run: Run) -> dgl.DGLGraph:
-    torch.manual_seed(run.seed)
     (source, target), loops = data.edges, torch.arange(data.num_nodes, dtype=torch.int32)
     ends = torch.cat([source, target, loops]), torch.cat([target, source, loops])
     graph = dgl.graph(ends, num_nodes=data.num_nodes)

@@ -7,6 +7,7 @@ import numpy as np
 from harness import Run, serve, sparse_if_faster
 
 import paddle_gnn as pg
+from paddle_gnn.bench.plan import MODELS
 from paddle_gnn.catalog import model_class
 from paddle_gnn.models.settings import effective
 
@@ -20,7 +21,7 @@ def classify(kind: Any, data: Any, run: Run) -> np.ndarray:
         data.edges, data.features, data.labels, train=data.train, val=data.val, test=data.test
     )
     run.finished("build")
-    model = kind(**effective(kind, run.settings), seed=run.seed)
+    model = kind(**effective(kind, run.settings), seed=data.seed)
     model.fit(graph, history=run.val_curve is not None, progress=False)
     predicted = model.predict(graph)
     run.finished("predict")
@@ -33,7 +34,5 @@ def classify(kind: Any, data: Any, run: Run) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    jobs: Any = {
-        name: partial(classify, model_class(name)) for name in ("sgc", "gcn", "sage", "gat")
-    }
+    jobs: Any = {name: partial(classify, model_class(name)) for name in MODELS}
     serve(pg.__version__, convert, jobs)

@@ -16,7 +16,7 @@ def convert(data: Any) -> None:
 
 
 def build_graph(data: Any, run: Run) -> pgl.Graph:
-    paddle.seed(run.seed)
+    paddle.seed(data.seed)
     loops = np.arange(data.num_nodes).repeat(2).reshape(-1, 2)
     edges = np.concatenate([data.edges, data.edges[:, ::-1], loops])
     graph = pgl.Graph(edges, num_nodes=data.num_nodes).tensor()

@@ -8,7 +8,7 @@ import torch
 import torch_geometric
 from harness import Run, dense, layer_widths, serve
 from torch import Tensor
-from torch_common import to_tensors, train_stack
+from torch_common import set_up, train_stack
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv, SGConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
@@ -22,7 +22,7 @@ def convert(data: Any) -> None:
     x = data.features
     very_sparse = sp.issparse(x) and x.nnz < _SPARSE_FEATURES_BELOW * x.shape[0] * x.shape[1]
     data.features = x if very_sparse and data.job in ("gcn", "gat") else dense(x)
-    to_tensors(data)
+    set_up(data)
     data.edges = data.edges.T.contiguous()
 
 
@@ -32,7 +32,6 @@ def edge_index(data: Any) -> Tensor:
 
 
 def sgc(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     graph, hops = to_torch_csr_tensor(edge_index(data), size=data.num_nodes), run.settings["hops"]
     run.finished("build")
     layer = SGConv(data.num_features, data.num_classes, hops, cached=True, add_self_loops=False)
@@ -40,7 +39,6 @@ def sgc(data: Any, run: Run) -> np.ndarray:
 
 
 def gcn(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     graph, weights = gcn_norm(edge_index(data), num_nodes=data.num_nodes, add_self_loops=False)
     if len(weights) * run.settings["hidden"] > _SPARSE_ADJACENCY_ABOVE:
         graph, weights = to_torch_csr_tensor(graph, weights, data.num_nodes), None
@@ -50,7 +48,6 @@ def gcn(data: Any, run: Run) -> np.ndarray:
 
 
 def sage(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     graph = to_torch_csr_tensor(torch.cat([data.edges, data.edges.flip(0)], 1), size=data.num_nodes)
     run.finished("build")
     layers = [SAGEConv(*widths) for widths in layer_widths(data, run.settings)]
@@ -58,7 +55,6 @@ def sage(data: Any, run: Run) -> np.ndarray:
 
 
 def gat(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     graph, widths = edge_index(data), layer_widths(data, run.settings)
     run.finished("build")
     heads = [*[run.settings["heads"]] * (len(widths) - 1), 1]

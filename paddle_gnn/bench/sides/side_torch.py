@@ -4,7 +4,7 @@ CSR products with their transposes made once, sparse features, each product on i
 constants and rows that do not train kept out of the loop, and fused Adam.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,10 @@ from torch_common import (
     adam,
     csr,
     dropout,
-    from_scipy,
     scaled_features,
+    set_up,
+    take_rows,
     times,
-    to_scipy,
-    to_tensors,
     train,
     transposed,
 )
@@ -29,7 +28,7 @@ from torch_subgraphs import gat, sage
 
 def convert(data: Any) -> None:
     data.features = sparse_if_faster(data.features)
-    to_tensors(data)
+    set_up(data)
 
 
 def normalised_adjacency(data: Any) -> Tensor:
@@ -47,10 +46,6 @@ def normalised_adjacency(data: Any) -> Tensor:
     return csr(indptr, indices, values, (data.num_nodes, data.num_nodes))
 
 
-def rows_of(matrix: Tensor, rows: Tensor) -> Tensor:
-    return from_scipy(to_scipy(matrix)[rows.numpy()])
-
-
 def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
     for _ in range(hops):
         x = times(adjacency, x)
@@ -59,7 +54,7 @@ def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
 
 def training_rows(adjacency: Tensor, x: Tensor, data: Any, hops: int) -> Tensor:
     """The training rows of A^K X, through whichever is narrower: those rows or the features."""
-    last_hop = rows_of(adjacency, data.train)
+    last_hop = take_rows(adjacency, data.train.numpy())
     if len(data.train) >= data.num_features:
         return times(last_hop, propagate(adjacency, x.to_dense(), hops - 1))
     reach = propagate(adjacency, transposed(last_hop).to_dense(), hops - 1)
@@ -67,7 +62,6 @@ def training_rows(adjacency: Tensor, x: Tensor, data: Any, hops: int) -> Tensor:
 
 
 def sgc(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     hops, adjacency = run.settings["hops"], normalised_adjacency(data)
     run.finished("build")
     x = scaled_features(data, run)
@@ -116,7 +110,6 @@ def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
 
 
 def gcn(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     adjacency = normalised_adjacency(data)
     run.finished("build")
     x, widths = scaled_features(data, run), layer_widths(data, run.settings)
@@ -124,13 +117,9 @@ def gcn(data: Any, run: Run) -> np.ndarray:
     biases = [torch.zeros(width, requires_grad=True) for _, width in widths]
     # For dense features the first aggregation is a constant.
     first = (x, transposed(x)) if x.is_sparse_csr else times(adjacency, x)
-    last_hop = rows_of(adjacency, data.train)
-
-    def aggregator(matrix: Tensor, transpose: Tensor) -> Callable[[Tensor], Tensor]:
-        return lambda h: Product.apply(matrix, transpose, h)
-
-    to_all = aggregator(adjacency, adjacency)
-    to_training_rows = aggregator(last_hop, transposed(last_hop))
+    last_hop = take_rows(adjacency, data.train.numpy())
+    to_all = partial(Product.apply, adjacency, adjacency)
+    to_training_rows = partial(Product.apply, last_hop, transposed(last_hop))
 
     def logits(training: bool) -> Tensor:
         if x.is_sparse_csr:
@@ -151,14 +140,5 @@ def gcn(data: Any, run: Run) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    serve(
-        torch.__version__,
-        convert,
-        {
-            "sgc": sgc,
-            "sgc_with_our_recipe": sgc_with_our_recipe,
-            "gcn": gcn,
-            "sage": sage,
-            "gat": gat,
-        },
-    )
+    jobs = (sgc, sgc_with_our_recipe, gcn, sage, gat)
+    serve(torch.__version__, convert, {job.__name__: job for job in jobs})

@@ -13,7 +13,9 @@ from torch import Tensor
 warnings.filterwarnings("ignore", "Sparse")  # that CSR tensors are in beta
 
 
-def to_tensors(data: Any) -> None:
+def set_up(data: Any) -> None:
+    """Seed PyTorch, and turn the arrays into its tensors."""
+    torch.manual_seed(data.seed)
     for name in ("edges", "labels", "train", "val"):
         setattr(data, name, torch.from_numpy(getattr(data, name)).long())
     x = data.features
@@ -35,6 +37,14 @@ def from_scipy(matrix: sp.csr_array) -> Tensor:
 def to_scipy(matrix: Tensor) -> sp.csr_array:
     parts = (matrix.values(), matrix.col_indices(), matrix.crow_indices())
     return sp.csr_array(tuple(part.numpy() for part in parts), shape=tuple(matrix.shape))
+
+
+def with_values(matrix: Tensor, values: Any) -> Tensor:
+    return csr(matrix.crow_indices(), matrix.col_indices(), values, matrix.shape)
+
+
+def take_rows(x: Tensor, rows: np.ndarray) -> Tensor:
+    return from_scipy(to_scipy(x)[rows]) if x.is_sparse_csr else x[rows]
 
 
 def times(matrix: Tensor, x: Tensor) -> Tensor:
@@ -71,7 +81,7 @@ def scaled_features(data: Any, run: Run) -> Tensor:
         return x / x.sum(1, keepdim=True).clamp(min=1e-12)
     rows = to_scipy(x)
     totals = np.repeat(np.maximum(rows.sum(axis=1), 1e-12), np.diff(rows.indptr))
-    return csr(rows.indptr, rows.indices, rows.data / totals, rows.shape)
+    return with_values(x, rows.data / totals)
 
 
 def adam(parameters: Iterable[Tensor], run: Run) -> torch.optim.Optimizer:
@@ -112,9 +122,7 @@ def train_stack(
     activation = torch.nn.functional.elu_ if "heads" in settings else torch.relu_
 
     def dropped_inputs(share: float) -> Tensor:
-        if not x.is_sparse_csr:
-            return dropout(x, share)
-        return csr(x.crow_indices(), x.col_indices(), dropout(x.values(), share), x.shape)
+        return with_values(x, dropout(x.values(), share)) if x.is_sparse_csr else dropout(x, share)
 
     def logits(training: bool) -> Tensor:
         share = training and settings.get("input_dropout")

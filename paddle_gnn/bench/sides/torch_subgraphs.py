@@ -17,10 +17,11 @@ from torch_common import (
     dropout,
     from_scipy,
     scaled_features,
+    take_rows,
     times,
-    to_scipy,
     train,
     transposed,
+    with_values,
 )
 
 
@@ -49,16 +50,11 @@ def subgraph(edges: sp.csr_array, nodes: np.ndarray, hops: int) -> tuple[list[Bl
     return blocks, nodes
 
 
-def take_rows(x: Tensor, rows: np.ndarray) -> Tensor:
-    return from_scipy(to_scipy(x)[rows]) if x.is_sparse_csr else x[rows]
-
-
 def weights(*shape: int) -> Tensor:
     return torch.nn.init.xavier_uniform_(torch.empty(shape, requires_grad=True))
 
 
 def sage(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     means = adjacency(data, loops=False)
     means.data /= np.repeat(degrees := np.diff(means.indptr), degrees)
     run.finished("build")
@@ -143,7 +139,6 @@ def attend(blocks: HeadBlocks, z: Tensor, vectors: Tensor, share: float) -> Tens
 
 
 def gat(data: Any, run: Run) -> np.ndarray:
-    torch.manual_seed(run.seed)
     settings, edges = run.settings, adjacency(data, loops=True)
     run.finished("build")
     x, widths = scaled_features(data, run), layer_widths(data, settings)
@@ -163,11 +158,8 @@ def gat(data: Any, run: Run) -> np.ndarray:
         if not rows.is_sparse_csr:
             return dropout(rows, settings["input_dropout"]) @ matrices[0]
         kept = dropout(rows.values(), settings["input_dropout"])
-        pair = (
-            csr(matrix.crow_indices(), matrix.col_indices(), values, matrix.shape)
-            for matrix, values in ((rows, kept), (flipped, kept.index_select(0, order)))
-        )
-        return Product.apply(*pair, matrices[0])
+        transpose = with_values(flipped, kept.index_select(0, order))
+        return Product.apply(with_values(rows, kept), transpose, matrices[0])
 
     def logits(layers: list[HeadBlocks], z: Tensor, training: bool) -> Tensor:
         for depth, layer in enumerate(layers):

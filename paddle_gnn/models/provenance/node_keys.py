@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn._runtime.mapped import gather
+from paddle_gnn.features.numbers import neighbours, pick
 from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.sparse import row_sums
@@ -66,7 +66,7 @@ def feature_keys(
 
     def job(block: np.ndarray) -> np.ndarray:
         if isinstance(features, np.ndarray):
-            return np.einsum("ij,j->i", _bits(_take(graph, features, block)), columns)
+            return np.einsum("ij,j->i", _bits(pick(graph, features, block)), columns)
         rows = features[block]
         if graph.store is not None:
             graph.store.release()
@@ -76,36 +76,24 @@ def feature_keys(
     keys = in_blocks(job, nodes, features.size / graph.num_nodes)
     for name in graph.text_columns.keys() & texts:
         codes, values = graph.text_columns[name]
-        used, positions = np.unique(_take(graph, codes, nodes), return_inverse=True)
+        used, positions = np.unique(pick(graph, codes, nodes), return_inverse=True)
         cells = [str(values[code])[:_HASHED_CHARACTERS] if code >= 0 else "" for code in used]
-        keys += mix(in_blocks(_text_keys, cells, _HASHED_CHARACTERS) ^ _text_keys([name]))[
-            positions
-        ]
+        cell_keys = in_blocks(_text_keys, cells, _HASHED_CHARACTERS)
+        keys += mix(cell_keys ^ _text_keys([name]))[positions]
     return keys
 
 
 def degrees(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     indptr = graph.adjacency.indptr
-    return _take(graph, indptr[1:], nodes) - _take(graph, indptr[:-1], nodes)
-
-
-def neighbours(graph: Graph, nodes: np.ndarray, ranks: np.ndarray | None = None) -> np.ndarray:
-    """Those of all ``nodes``, end to end; or of each node, the one of that rank."""
-    places = _take(graph, graph.adjacency.indptr, nodes)
-    if ranks is None:
-        counts = degrees(graph, nodes)
-        places, ranks = (
-            np.repeat(places - counts.cumsum() + counts, counts),
-            np.arange(counts.sum()),
-        )
-    return _take(graph, graph.adjacency.indices, places + ranks)
+    return pick(graph, indptr[1:], nodes) - pick(graph, indptr[:-1], nodes)
 
 
 def neighbourhood_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     """Of the neighbours' degrees."""
 
     def job(block: np.ndarray) -> np.ndarray:
-        return run_sums(mix(degrees(graph, neighbours(graph, block))), degrees(graph, block))
+        counts, others = neighbours(graph, block)
+        return run_sums(mix(degrees(graph, others)), counts)
 
     return in_blocks(job, nodes, len(graph.adjacency.indices) / graph.num_nodes)
 
@@ -136,7 +124,3 @@ def _text_keys(values: Sequence[Any]) -> np.ndarray:
 def _bits(values: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         return np.add(values, np.float32(0), dtype=np.float32).view(np.uint32)  # -0.0 becomes 0.0
-
-
-def _take(graph: Graph, array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return array.take(rows, axis=0) if graph.store is None else gather(array, rows)

@@ -14,18 +14,12 @@ import numpy as np
 
 from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.numbers import neighbours, pick
 from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import Split, is_labelled
 from paddle_gnn.models.provenance import agreement, node_keys
-from paddle_gnn.models.provenance.node_keys import (
-    degrees,
-    id_keys,
-    in_blocks,
-    label_keys,
-    mix,
-    neighbours,
-)
+from paddle_gnn.models.provenance.node_keys import degrees, id_keys, in_blocks, label_keys, mix
 
 _NODES_AT_ONCE = 1 << 18
 # Past these limits only a few nodes have their content hashed, and only ids find the others.
@@ -91,7 +85,9 @@ class Provenance:
         witnesses = np.flatnonzero((counts > 0) & (counts <= _LARGEST_WITNESS))
         witnesses = witnesses[witnesses < learned]
         witnesses = witnesses[:: 1 + len(witnesses) // _WITNESSES].copy()
-        links = id_keys(graph, neighbours(graph, nodes[witnesses], witnesses % counts[witnesses]))
+        edges = pick(graph, graph.adjacency.indptr, nodes[witnesses])
+        edges += witnesses % counts[witnesses]
+        links = id_keys(graph, pick(graph, graph.adjacency.indices, edges))
         hashes = {"ids": ids, "features": features, "places": places, "links": links}
         return cls(
             date.today().isoformat(),
@@ -160,8 +156,8 @@ class Provenance:
             met |= np.isin(self.links, self._keyed(id_keys(graph, nodes)))
         met &= found[self.witnesses] >= 0
         nodes = found[self.witnesses[met]]
-        counts = degrees(graph, nodes)
-        around = self._keyed(id_keys(graph, neighbours(graph, nodes)))
+        counts, others = neighbours(graph, nodes)
+        around = self._keyed(id_keys(graph, others))
         linked = node_keys.run_sums(around == np.repeat(self.links[met], counts), counts)
         labelled = label_keys(graph, nodes).astype(np.uint16) == self.labels[self.witnesses[met]]
         # In a small graph, a node has much of its class for neighbours anyway.
@@ -242,8 +238,7 @@ def _finder(keys: np.ndarray, sort: Any = None) -> Callable[[np.ndarray], np.nda
     def find(wanted: np.ndarray) -> np.ndarray:
         ranks, rising = np.empty(len(wanted), np.intp), wanted.argsort()
         ranks[rising] = ranked.searchsorted(wanted[rising])  # sorted, they stay in the cache
-        return np.where(
-            ranked.take(ranks, mode="clip") == wanted, order.take(ranks, mode="clip"), -1
-        )
+        is_found = ranked.take(ranks, mode="clip") == wanted
+        return np.where(is_found, order.take(ranks, mode="clip"), -1)
 
     return find
