@@ -112,7 +112,9 @@ def test_converting_saving_and_copying(stock_and_fast, tmp_path):
     stock.indegree()
     fast = pg.accelerate(stock)
     fast.send_recv(x, "mean")
-    copies = [pickle.loads(pickle.dumps(fast)), copy.deepcopy(fast), pgl.Graph.batch([fast])]
+    copies = [copy.deepcopy(fast), pgl.Graph.batch([fast])]
+    if not paddle.__version__.startswith("3.0"):  # which pickles no tensor
+        copies.append(pickle.loads(pickle.dumps(fast)))
     copies.append(fast.numpy(inplace=False).tensor())
     fast.numpy().dump(str(tmp_path))
     assert stock.is_tensor() and paddle.is_tensor(stock.indegree()) and not fast.is_tensor()

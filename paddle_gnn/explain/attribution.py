@@ -15,6 +15,7 @@ from paddle_gnn.backend import paddle
 from paddle_gnn.graph import Graph
 from paddle_gnn.nn.devices import as_array, on_device
 from paddle_gnn.propagation.diffusion import Features, Propagated
+from paddle_gnn.propagation.sparse import SparseMap
 from paddle_gnn.propagation.surroundings import surroundings
 from paddle_gnn.training.context import Context, Nodes, Propagation
 from paddle_gnn.training.fitted import FittedNetwork
@@ -102,7 +103,8 @@ class WholePass:
             self._output[column].backward()
         gradient = self._features.grad
         parts = as_array(self._features) * (0 if gradient is None else as_array(gradient))
-        senders = self._graph.adjacency.to_scipy()
+        edges = self._graph.adjacency
+        senders = SparseMap(edges.indptr, edges.indices, None, edges.num_nodes).to_scipy()
         hops = shortest_path(senders, unweighted=True, indices=self._node)
         distances = np.where(np.isfinite(hops), hops, -1).astype(int)
         sums = parts.sum(axis=1, dtype=float), parts.sum(axis=0, dtype=float)

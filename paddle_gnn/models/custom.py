@@ -135,12 +135,10 @@ class Custom(NetworkModel):
 def _seeded(seed: int) -> Iterator[Any]:
     """Stock layers draw on the global generators. The caller gets those back as they were."""
     with _RANDOM_STATE:
-        before = {device: paddle.get_rng_state(device) for device in {"cpu", paddle.get_device()}}
-        numpys = np.random.get_state()
+        paddles, numpys = paddle.get_rng_state(), np.random.get_state()
         try:
             np.random.seed(seed % 2**31)
             yield paddle.seed(seed % 2**31)
         finally:
             np.random.set_state(numpys)
-            for device, state in before.items():
-                paddle.set_rng_state(state, device)
+            paddle.set_rng_state(paddles)
