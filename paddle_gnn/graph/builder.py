@@ -6,6 +6,7 @@ A reader makes a `RawGraph`, and `Graph.build` sends it through a `Backend`. The
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -188,13 +189,8 @@ def from_arrays(
     if feature_names is not None and len(feature_names) != features.shape[1]:
         raise InputError(f"{len(feature_names)} names for {features.shape[1]} features.")
     labels = labels or Labels.none(count)
-    stream = EdgeStream(
-        lambda: checked_chunks(pairs, weights, count, ids, backend.pieces),
-        len(pairs),
-        weights is not None,
-        directed,
-        summed,
-    )
+    chunks = partial(checked_chunks, pairs, weights, count, ids, backend.pieces)
+    stream = EdgeStream(chunks, len(pairs), weights is not None, directed, summed)
     split = make_split(labels.codes, train, val, test, split_name)
     return RawGraph(stream, features, labels, split, ids, feature_names, name=name, **about)
 

@@ -79,25 +79,9 @@ class Graph:
             directed: send messages from source to target only.
             classes: class names, where ``labels`` are positions in them.
         """
-        raw = builder.from_arrays(
-            IN_MEMORY,
-            edges,
-            features,
-            labels,
-            train=train,
-            val=val,
-            test=test,
-            weights=weights,
-            directed=directed,
-            num_nodes=num_nodes,
-            ids=ids,
-            classes=classes,
-            feature_names=feature_names,
-            text_columns=text_columns or {},
-            name=name,
-            split_name=split_name,
-        )
-        return cls.build(raw)
+        given: dict[str, Any] = locals() | {"text_columns": text_columns or {}}
+        del given["cls"]
+        return cls.build(builder.from_arrays(IN_MEMORY, **given))
 
     @classmethod
     def build(cls, raw: RawGraph, backend: Backend = IN_MEMORY) -> "Graph":
@@ -187,7 +171,7 @@ class Graph:
         )
 
     def facts(self) -> dict[str, str]:
-        """Only what is known without a pass over the self."""
+        """Only what is known without a pass over the graph."""
         adjacency = self.adjacency
         kind = "directed" if adjacency.directed else "undirected"
         columns = [f"{self.num_features:,} numeric"] * bool(self.num_features)

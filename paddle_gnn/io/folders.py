@@ -132,13 +132,8 @@ def find_files(folder: Path, options: ReadOptions) -> Files:
         and path not in edges
         and len(roles["labels"] + roles["nodes"]) < 2
     ]
-    if len(edges) != 1 or any(
-        len(each) > 1 for each in (features, roles["labels"], roles["nodes"])
-    ):
-        everything = data_files(folder)
-        found = (
-            f"it has {names.listed(p.name for p in everything)}" if everything else "it has none"
-        )
+    if len(edges) != 1 or max(map(len, (features, roles["labels"], roles["nodes"]))) > 1:
+        found = f"it has {names.listed(path.name for path in data_files(folder)) or 'none'}"
         inner = sorted(path.name for path in folder.iterdir() if path.is_dir())
         found += f", and the folder(s) {names.listed(inner)}" * bool(inner)
         raise InputError(

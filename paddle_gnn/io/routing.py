@@ -1,6 +1,7 @@
 """Which reader a file, a folder or an object goes to, and which options apply to it."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,9 +68,10 @@ def _read_folder(
     if planetoid.is_planetoid_folder(folder):
         allow_only("Planetoid files", files, options)
         return planetoid.read_planetoid(folder)
-    if ogb_files := ogb.find_ogb_files(folder, options):
+    if ogb_folder := ogb.find_raw_folder(folder):
+        split_folder = ogb.find_split_folder(folder, ogb_folder, options)
         allow_only("OGB's files", files, options, *_FOR_OGB)
-        return ogb.read_ogb(ogb_files, options, backend, name)
+        return ogb.read_ogb(ogb_folder, split_folder, options, backend, name)
     found = folders.find_files(folder, options)
     if len(found.whole) > 1:
         allow_only("a folder of arrays", files, options, *_FOR_ARRAYS)
@@ -138,11 +140,7 @@ def _read_as_edges(data: Any, files: Files, options: ReadOptions, backend: Backe
 
 
 def _read_tables(
-    files: Files,
-    options: ReadOptions,
-    backend: Backend,
-    name: str | None = None,
-    notes: list[str] | None = None,
+    files: Files, options: ReadOptions, backend: Backend, name: str = "", notes: Sequence[str] = ()
 ) -> RawGraph:
     from paddle_gnn.io.tables.joining import read_tables
 
@@ -159,4 +157,4 @@ def _read_tables(
         options.refuse("tables that are not text", "header", "encoding")
     if isinstance(files.edges[0], Path):
         name = name or files.edges[0].absolute().parent.name
-    return read_tables(*files[:3], options, backend, name or "graph", notes or [])
+    return read_tables(files, options, backend, name or "graph", list(notes))

@@ -37,10 +37,8 @@ def oriented(array: Any, name: str) -> Any:
     if sp.issparse(array) or np.ndim(array) != 2:
         return array
     rows, columns = array.shape
-    is_matrix = (
-        names.plain(name).startswith("adj") and rows == columns and array.dtype.kind in "biuf"
-    )
-    if is_matrix or is_adjacency(array):
+    is_named = names.plain(name).startswith("adj")
+    if (is_named and rows == columns and array.dtype.kind in "biuf") or is_adjacency(array):
         return sp.csr_array(array)
     is_transposed = rows == 2 and (columns != 2 or names.plain(name) == "edgeindex")
     return array.T if is_transposed or rows == 3 < _SMALL_MATRIX < columns else array
@@ -68,12 +66,10 @@ def read_archive(
         found = (arrays[keys[position]] for position in names.matching(keys, likely))
         usable = (array for array in found if isinstance(array, np.ndarray) and array.ndim == 1)
         fitting = (array for array in usable if count in (None, len(array)))
-        distinct = next((array for array in fitting if len(np.unique(array)) == len(array)), None)
-        return (
-            distinct.astype(str)
-            if distinct is not None and distinct.dtype.kind == "S"
-            else distinct
-        )
+        for array in fitting:
+            if len(np.unique(array)) == len(array):
+                return array.astype(str) if array.dtype.kind == "S" else array
+        return None
 
     edges = oriented(take("edges", names.EDGE_ARRAYS), used["edges"])
     weights = take("weights", ("edgeweight", "edgeweights", "weights"), options.weight)
@@ -87,15 +83,13 @@ def read_archive(
         labels = np.squeeze(labels)
     sized = [edges] * sp.issparse(edges) + [a for a in (features, labels) if a is not None]
     count = sized[0].shape[0] if sized and sized[0].shape else None
-    parts = {
-        part: take(part, [form.format(word) for word in words for form in _PART_FORMS])
-        for part, words in names.PART_WORDS.items()
-        if not is_off(options.split)
-    }
+    parts = {}
     if not is_off(options.split):
+        for part, words in names.PART_WORDS.items():
+            parts[part] = take(part, [form.format(word) for word in words for form in _PART_FORMS])
         options.refuse("arrays, whose split is found by their names", "split")
-    if not is_off(options.split) and not options.redraws_split:
-        _refuse_unread_split([key for key in keys if key not in used.values()], used, origin)
+        if not options.redraws_split:
+            _refuse_unread_split([key for key in keys if key not in used.values()], used, origin)
     notes = [f"{origin}: " + "; ".join(f"{role} {key!r}" for role, key in used.items())]
     split, split_name = _one_split(parts, count, options.split_index, origin, notes)
 
@@ -133,9 +127,7 @@ def read_archive(
 def _refuse_unread_split(unread: list[str], used: Mapping[str, str], origin: str) -> None:
     for key in unread:
         part = names.part_of(key)
-        is_split = (
-            part not in used if part else names.file_role(key) == "split" and "train" not in used
-        )
+        is_split = (part or "train") not in used and (part or names.file_role(key) == "split")
         if is_split and not {"adj", "feats", "features", "x", "y"} & {*names.words(key)}:
             raise InputError(
                 f"{origin} has a split in {key!r}, which cannot be read. Name its parts "

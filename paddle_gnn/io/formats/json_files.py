@@ -23,12 +23,8 @@ def json_kind(path: Path, options: ReadOptions) -> Kind:
     return _kind(decoding.read_json(path, options, []))
 
 
-def is_graph(stored: Any) -> bool:
-    return _graph_parts(stored) is not None
-
-
 def _kind(stored: Any) -> Kind:
-    if _graph_parts(stored):
+    if graph_parts(stored):
         return "graph"
     if isinstance(stored, dict) and set(stored) != {"tr", "va", "te"}:  # GraphSAINT's split
         stored = [[] if row is None else row for row in stored.values()]
@@ -48,7 +44,7 @@ def misplaced(path: Path, stored: Any) -> InputError:
     return InputError(f"{path} {advice[_kind(stored)]}.")
 
 
-def _graph_parts(stored: Any) -> tuple[list[Attributes], list[Attributes], bool] | None:
+def graph_parts(stored: Any) -> tuple[list[Attributes], list[Attributes], bool] | None:
     """The nodes, the edges and their usual direction, as NetworkX, d3 and others write them."""
     if not isinstance(stored, dict):
         return None
@@ -75,7 +71,7 @@ def _flat(item: Attributes) -> Attributes:
 
 def read_node_link(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     stored = decoding.read_json(path, options, notes)
-    if not (parts := _graph_parts(stored)):
+    if not (parts := graph_parts(stored)):
         raise misplaced(path, stored)
     nodes, edges, directed = parts
     key = next((key for key in ("id", "key", "name") if all(key in node for node in nodes)), None)

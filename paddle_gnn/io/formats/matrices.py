@@ -142,10 +142,6 @@ def read_matrix(path: Path, likely_names: tuple[str, ...]) -> Any:
     return require_plain(arrays, keys[found[0]], path)
 
 
-def is_json(source: Any) -> bool:
-    return isinstance(source, Path) and decoding.format_suffix(source) == ".json"
-
-
 def read_features(
     source: Any, options: ReadOptions, notes: list[str]
 ) -> tuple[Any, list[str] | None]:
@@ -179,9 +175,7 @@ def _read_vectors(path: Path, options: ReadOptions, notes: list[str]) -> tuple[A
     """word2vec's text: a line ``N D``, and then for each node its id and D numbers."""
     vectors: dict[str, np.ndarray] = {}
     with decoding.parsing(path, "is not word2vec's text, with a first line 'N D'"):
-        rows = (
-            re.findall(r"[^ \t]+", line) for line in decoding.filled_lines(path, options, notes)
-        )
+        rows = map(re.compile(r"[^ \t]+").findall, decoding.filled_lines(path, options, notes))
         count, width = map(int, next(rows, []))
         require_within(width, MOST_FEATURES, "features", path)
         for id, *values in rows:

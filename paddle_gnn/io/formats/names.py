@@ -127,11 +127,8 @@ def has_ends(header: Sequence[str]) -> bool:
 
 
 def describes_an_edge(name: str) -> bool:
-    return (
-        is_ignored(name)
-        or plain(name) in _ABOUT_AN_EDGE
-        or (words(name) or [""])[-1] in (_ABOUT_AN_EDGE - {"w"})
-    )
+    last_word = (words(name) or [""])[-1]
+    return is_ignored(name) or plain(name) in _ABOUT_AN_EDGE or last_word in _ABOUT_AN_EDGE - {"w"}
 
 
 def id_space(name: str) -> str | None:
@@ -142,9 +139,8 @@ def id_space(name: str) -> str | None:
 
 def stem(name: str) -> str:
     """``user``, of ``user_id``, ``userId`` and ``users``."""
-    return re.sub(r"(ids?|idx|index|key|code|no|number|name|编号|s)$", "", plain(name)) or plain(
-        name
-    )
+    name = plain(name)
+    return re.sub(r"(ids?|idx|index|key|code|no|number|name|编号|s)$", "", name) or name
 
 
 def part_of(name: str) -> str | None:

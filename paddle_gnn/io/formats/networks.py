@@ -67,11 +67,9 @@ def network_tables(network: Any, options: ReadOptions) -> tuple[Columns, Columns
     columns = _node_columns([network.nodes[node] for node in listed], network.graph, options)
     id_name = "node id" if "id" in columns else "id"
     rows = options.feature_rows or ("id" if network.graph.get(UNORDERED) else None)
-    return (
-        {id_name: [ids[node] for node in listed]} | columns,
-        _edge_columns(network, ids, options),
-        replace(options, id=id_name, feature_rows=rows),
-    )
+    nodes = {id_name: [ids[node] for node in listed]} | columns
+    edges = _edge_columns(network, ids, options)
+    return nodes, edges, replace(options, id=id_name, feature_rows=rows)
 
 
 def _node_columns(nodes: list[dict], about_graph: dict, options: ReadOptions) -> Columns:
@@ -172,8 +170,6 @@ def _as_array(value: Any) -> Any:
         places = tuple(_as_array(entries.indices()))
         return sp.csr_array((_as_array(entries.values()), places), tuple(value.shape))
     value = value.detach().cpu() if hasattr(value, "detach") else value
-    return (
-        value.copy()
-        if sp.issparse(value)
-        else np.array(value.numpy() if hasattr(value, "numpy") else value)
-    )
+    if sp.issparse(value):
+        return value.copy()
+    return np.array(value.numpy() if hasattr(value, "numpy") else value)

@@ -1,7 +1,10 @@
-"""The raw layout of the Open Graph Benchmark's node data sets (Hu et al. 2020)."""
+"""The raw layout of the Open Graph Benchmark's node data sets (Hu et al. 2020).
+
+Its files are headerless CSV, with a row per node or edge. Or else ``data.npz`` holds ``edge_index``
+[2, E] and ``node_feat``, and ``node-label.npz`` holds ``node_label``.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +20,7 @@ from paddle_gnn.io.formats.archives import checked_split_index
 from paddle_gnn.io.formats.decoding import open_bytes
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 
-
-@dataclass(frozen=True)
-class OgbFiles:
-    """Headerless CSV files, with a row per node or edge; or ``edges`` is a ``data.npz``.
-
-    That holds ``edge_index`` [2, E] and ``node_feat``, and ``labels`` then holds ``node_label``.
-    """
-
-    edges: Path
-    features: Path | None
-    labels: Path | None
-    num_nodes: Path | None
-    num_edges: Path | None
-    split: dict[str, Path]
-    split_name: str
+_PART_FILES = {"train": "train", "val": "valid", "test": "test"}
 
 
 def _find(folder: Path, stem: str) -> Path | None:
@@ -39,33 +28,30 @@ def _find(folder: Path, stem: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def find_ogb_files(folder: Path, options: ReadOptions) -> OgbFiles | None:
-    """The files of a data set's folder, or of its ``raw`` folder; None for any other folder."""
+def find_raw_folder(folder: Path) -> Path | None:
+    """Where the files are, from a data set's folder or its ``raw`` folder; None for any other."""
     raw = folder / "raw" if (folder / "raw").is_dir() else folder
     if (raw / "relations").is_dir():
         raise InputError(f"{folder} has several types of node, and only one type can be read.")
-    edges, labels = _find(raw, "edge") or _find(raw, "data"), _find(raw, "node-label")
-    num_nodes = _find(raw, "num-node-list")
-    if edges is None or not (num_nodes or (labels and raw.name == "raw")):
+    is_ogb = _find(raw, "num-node-list") or (raw.name == "raw" and _find(raw, "node-label"))
+    return raw if is_ogb and (_find(raw, "edge") or _find(raw, "data")) else None
+
+
+def find_split_folder(folder: Path, raw: Path, options: ReadOptions) -> Path | None:
+    if is_off(options.split):
         return None
-    split, split_name = {}, "given"
-    if not is_off(options.split):
-        options.refuse("OGB's files; --split-index picks one of their splits", "split")
+    options.refuse("OGB's files; --split-index picks one of their splits", "split")
     splits = sorted(path.parent for path in raw.absolute().parent.glob("split/*/train.csv*"))
-    if not splits and not is_off(options.split) and not options.redraws_split:
+    if not splits and not options.redraws_split:
         for pickled in raw.absolute().parent.glob("split/*/*.pt"):
             raise InputError(
                 f"The split is in {pickled}, a pickle, which could run any code and is never "
                 "loaded. Save its parts beside it as train.csv, valid.csv and test.csv, with one "
                 "node on each line; or pass --split none to draw a new one."
             )
-    if (splits or options.split_index is not None) and not is_off(options.split):
-        chosen = splits[checked_split_index(options.split_index, len(splits), folder)]
-        stems = {"train": "train", "val": "valid", "test": "test"}
-        split = {part: path for part, stem in stems.items() if (path := _find(chosen, stem))}
-        split_name = chosen.name
-    features, num_edges = _find(raw, "node-feat"), _find(raw, "num-edge-list")
-    return OgbFiles(edges, features, labels, num_nodes, num_edges, split, split_name)
+    if not splits and options.split_index is None:
+        return None
+    return splits[checked_split_index(options.split_index, len(splits), folder)]
 
 
 def _read_numbers(path: Path, kind: Any, backend: Backend) -> np.ndarray:
@@ -102,41 +88,48 @@ def _read_numbers(path: Path, kind: Any, backend: Backend) -> np.ndarray:
         raise InputError(f"{path} is not a table of numbers: {error}") from error
 
 
-def _read_text_files(files: OgbFiles, backend: Backend, name: str) -> tuple[Any, Any, int]:
-    sizes = [files.num_nodes, files.num_edges]
+def _read_text_files(raw: Path, edge_file: Path, backend: Backend, name: str) -> tuple[Any, ...]:
+    """The edges, any features and the number of nodes."""
+    sizes = [_find(raw, "num-node-list"), _find(raw, "num-edge-list")]
     counts = [_read_numbers(path, np.int64, backend).ravel() if path else [0] for path in sizes]
     if len(counts[0]) != 1:
-        raise InputError(f"{files.num_nodes} lists {len(counts[0]):,} graphs; give one graph.")
+        raise InputError(f"{sizes[0]} lists {len(counts[0]):,} graphs; give one graph.")
     num_nodes, width = int(counts[0][0]), 0
-    if files.features:
-        with open_bytes(files.features) as stream:
+    if feature_file := _find(raw, "node-feat"):
+        with open_bytes(feature_file) as stream:
             width = stream.readline(LONGEST_LINE).count(b",") + 1
     backend.require(0, f"Reading {name}", 4 * num_nodes * width + 28 * int(sum(counts[1])))
-    edges = _read_numbers(files.edges, np.int32, backend)
-    features = _read_numbers(files.features, np.float32, backend) if files.features else None
-    if not files.features and not files.labels:
-        require_mentioned(num_nodes, edges.size, files.num_nodes)
+    edges = _read_numbers(edge_file, np.int32, backend)
+    features = _read_numbers(feature_file, np.float32, backend) if feature_file else None
+    if not feature_file and not _find(raw, "node-label"):
+        require_mentioned(num_nodes, edges.size, sizes[0])
     return edges, features, num_nodes
 
 
-def read_ogb(files: OgbFiles, options: ReadOptions, backend: Backend, name: str) -> RawGraph:
+def read_ogb(
+    raw: Path, split_folder: Path | None, options: ReadOptions, backend: Backend, name: str
+) -> RawGraph:
+    edge_file, label_file = _find(raw, "edge") or _find(raw, "data"), _find(raw, "node-label")
+    assert edge_file
     labels: Any = None
-    if files.edges.suffix == ".npz":
-        arrays = backend.unpack(files.edges, ("edge_index", "node_feat"))
-        arrays = matrices.read_arrays(files.edges) if arrays is None else arrays
+    if edge_file.suffix == ".npz":
+        arrays = backend.unpack(edge_file, ("edge_index", "node_feat"))
+        arrays = matrices.read_arrays(edge_file) if arrays is None else arrays
         if arrays.get("edge_index") is None:
-            raise InputError(f"{files.edges} has no array named edge_index.")
+            raise InputError(f"{edge_file} has no array named edge_index.")
         edges, features, num_nodes = arrays["edge_index"].T, arrays.get("node_feat"), 0
     else:
-        edges, features, num_nodes = _read_text_files(files, backend, name)
-    if files.labels and files.labels.suffix == ".npz":
-        labels = matrices.read_matrix(files.labels, ("nodelabel",))
-    elif files.labels:
-        labels = _read_numbers(files.labels, np.float32, backend)
+        edges, features, num_nodes = _read_text_files(raw, edge_file, backend, name)
+    if label_file and label_file.suffix == ".npz":
+        labels = matrices.read_matrix(label_file, ("nodelabel",))
+    elif label_file:
+        labels = _read_numbers(label_file, np.float32, backend)
     if labels is not None and labels.ndim == 2 and labels.shape[1] > 1:
         labels = encode_label_matrix(labels, zeros_are_known=True)  # OGB writes NaN for unknown
     split: dict[str, Any] = {
-        part: _read_numbers(path, np.int64, backend).ravel() for part, path in files.split.items()
+        part: _read_numbers(path, np.int64, backend).ravel()
+        for part, stem in _PART_FILES.items()
+        if split_folder and (path := _find(split_folder, stem))
     }
     return builder.from_arrays(
         backend,
@@ -149,6 +142,6 @@ def read_ogb(files: OgbFiles, options: ReadOptions, backend: Backend, name: str)
         unlabelled=options.marks,
         num_nodes=num_nodes or None,
         name=name,
-        split_name=files.split_name,
+        split_name=split_folder.name if split_folder else "given",
         read_options=options.remembered(),
     )

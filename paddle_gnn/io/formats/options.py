@@ -94,13 +94,12 @@ class ReadOptions:
     def remembered(self) -> dict[str, Any]:
         """What any later graph of this kind is read with, beside the roles of its columns."""
         chosen = {
+            "directed": self.keeps_direction,
             "repeats": "sum" if self.sums_repeats else None,
             "unlabelled": self.marks,
             "same_ids": self.same_ids or self.hint("same_ids"),
         }
-        return {"directed": self.keeps_direction} | {
-            k: v for k, v in chosen.items() if v is not None
-        }
+        return {name: value for name, value in chosen.items() if value is not None}
 
     def refuse(self, what: str, *options: str) -> None:
         """An option that would be passed over is a mistake."""

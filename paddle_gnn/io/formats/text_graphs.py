@@ -8,6 +8,7 @@ from typing import Any
 from paddle_gnn._runtime.limits import require_mentioned
 from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn.errors import InputError
+from paddle_gnn.graph.spelling import INTEGER
 from paddle_gnn.io.formats import decoding
 from paddle_gnn.io.formats.listing import Attributes, Listing, are_names
 from paddle_gnn.io.formats.options import ReadOptions
@@ -41,7 +42,7 @@ def read_gml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
 def _unordered(rows: list[Row]) -> Listing:
     """Each row is a source and its targets."""
     ids: dict[str, Any] = {word: word for row in rows for word in row}
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in ids):
+    if all(map(INTEGER.fullmatch, ids)):
         ids = {word: int(word) for word in ids}
     return Listing(
         [(node, {}) for node in sorted(ids.values())],
@@ -59,10 +60,9 @@ def read_adjacency_list(path: Path, options: ReadOptions, notes: list[str]) -> L
             f"{path} has attributes, as a multiline adjacency list does. Save it with NetworkX's "
             "write_edgelist, or as GraphML."
         )
-    has_spaces = any("\t" in line or "," in line for line in bare) and any(
-        re.search(r"[^\W\d] +\w", line) for line in bare
-    )  # in its names
-    pattern = r"[^\t,]+" if has_spaces else r"[^ \t,]+"
+    is_parted = any("\t" in line or "," in line for line in bare)
+    names_have_spaces = is_parted and any(re.search(r"[^\W\d] +\w", line) for line in bare)
+    pattern = r"[^\t,]+" if names_have_spaces else r"[^ \t,]+"
     return _unordered([[*filter(None, map(str.strip, re.findall(pattern, line)))] for line in bare])
 
 

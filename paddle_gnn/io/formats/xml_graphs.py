@@ -47,7 +47,8 @@ def read_graphml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     defaults = {id: text for id, key in keys.items() if (text := key.findtext("default"))}
 
     def attributes(element: Element) -> Attributes:
-        texts = {id: text for id, text in defaults.items() if applies(keys[id], element)}
+        scopes = (element.tag, "all")
+        texts = {id: text for id, text in defaults.items() if keys[id].get("for", "all") in scopes}
         texts |= {data.attrib["key"]: data.text or "" for data in element.findall("data")}
         return {
             keys[id].get("attr.name", id): _typed(text, keys[id].get("attr.type"))
@@ -55,22 +56,14 @@ def read_graphml(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
             if "yfiles.type" not in keys[id].attrib
         }
 
-    def applies(key: Element, element: Element) -> bool:
-        return key.get("for", "all") in (element.tag, "all")
-
-    return Listing(
-        [(node.attrib["id"], attributes(node)) for node in graph.iter("node")],
-        [
-            (
-                edge.attrib["source"],
-                edge.attrib["target"],
-                _TRUTH[edge.get("directed", str(own.get("edgedefault") == "directed")).lower()],
-                attributes(edge),
-            )
-            for own in graph.iter("graph")
-            for edge in own.findall("edge")
-        ],
-    )
+    listing = Listing([(node.attrib["id"], attributes(node)) for node in graph.iter("node")])
+    for own in graph.iter("graph"):
+        usual = str(own.get("edgedefault") == "directed")
+        for edge in own.findall("edge"):
+            ends = edge.attrib["source"], edge.attrib["target"]
+            directed = _TRUTH[edge.get("directed", usual).lower()]
+            listing.edges.append((*ends, directed, attributes(edge)))
+    return listing
 
 
 def read_gexf(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
@@ -100,9 +93,8 @@ def read_gexf(path: Path, options: ReadOptions, notes: list[str]) -> Listing:
     listing = Listing([(node.attrib["id"], attributes(node)) for node in graph.iter("node")])
     for edge in graph.iter("edge"):
         directed = edge.get("type", graph.get("defaultedgetype")) == "directed"
-        listing.edges.append(
-            (edge.attrib["source"], edge.attrib["target"], directed, attributes(edge))
-        )
+        ends = edge.attrib["source"], edge.attrib["target"]
+        listing.edges.append((*ends, directed, attributes(edge)))
 
     # A label is a title, but NetworkX writes classes there too, and the id where there is none.
     labels = [node.get("label") for node in graph.iter("node")]

@@ -19,21 +19,16 @@ from paddle_gnn.io.tables.features import Block, feature_names, side_by_side
 from paddle_gnn.io.tables.leaks import find_leaks
 from paddle_gnn.io.tables.nodes import NodeCells, NodeTable, read_cells, rows_of_nodes
 from paddle_gnn.io.tables.numbering import Numbered
-from paddle_gnn.io.tables.triplets import FeatureMatrix
 
 _MOST_FOLDED = 5000
 _BYTES_TO_SPLIT = 48
 
 
 def assemble(
-    edges: EdgeStream,
-    numbered: Numbered,
-    matrix: FeatureMatrix | None,
-    options: ReadOptions,
-    backend: Backend,
-    notes: list[str],
+    edges: EdgeStream, numbered: Numbered, options: ReadOptions, backend: Backend, notes: list[str]
 ) -> RawGraph:
-    tables, matrix_nodes, count = numbered.tables, numbered.matrix_nodes, len(numbered.index)
+    tables, count = numbered.tables, len(numbered.index)
+    matrix, matrix_nodes = numbered.matrix, numbered.matrix_nodes
     read = [read_cells(table, count, options, backend, notes) for table in tables]
     labels = next((each.labels for each in read if each.labels), None)
     if labels is None:
@@ -41,12 +36,10 @@ def assemble(
         labels = Labels.none(count)
     parts: dict[str, Any] = next((each.parts for each in read if each.parts), {})
     backend.require(_BYTES_TO_SPLIT * int(np.sum(is_labelled(labels.codes))), "Splitting the nodes")
-    split = make_split(labels.codes, **parts)
+    split = final = make_split(labels.codes, **parts)
     if options.redraws_split or (options.split_seed and not parts):
         sizes = options.train_size, options.val_size
         final, parts = stratified_split(labels.codes, *sizes, options.split_seed), {}
-    else:
-        final = split
 
     has_row = np.zeros(count + 1, bool)
     for nodes in (*(table.nodes for table in tables), *([matrix_nodes] if matrix else ())):

@@ -61,6 +61,12 @@ def matches(cells: Cells, pattern: str) -> np.ndarray:
     return as_mask(pc.match_substring_regex(cells, pattern))
 
 
+def rewritten(cells: Cells, rewrites: tuple[tuple[str, str], ...]) -> Cells:
+    for pattern, replacement in rewrites:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
 def as_mask(flags: Cells) -> np.ndarray:
     return whole(flags.fill_null(False)).to_numpy(zero_copy_only=False)
 

@@ -85,9 +85,8 @@ def choose_node_columns(
     """Choose every role, and note the choice. ``label_name`` has that of an earlier table's."""
     given_labels = {table.find(name) for name in table.split_names(options.label)}
     split = roles.choose_split(table, options, {id_column, *given_labels})
-    taken = {id_column, *split.values()} | {
-        n for n in table.columns if names.is_ignored(table.names[n])
-    }
+    ignored = [n for n in table.columns if names.is_ignored(table.names[n])]
+    taken = {id_column, *split.values(), *ignored}
     labels = [] if label_name else roles.choose_labels(table, options, taken, notes)
     separator = options.label_separator or options.hint("label_separator")
     if len(labels) == 1 and not separator:
@@ -104,11 +103,10 @@ def choose_node_columns(
     samples = {n: cells if _has_values(cells) else cells[:0] for n, cells in samples.items()}
     as_texts = {*_select(table, options.text_columns, "--text-columns"), *hinted["text"]}
     as_texts |= {n for n in samples if names.is_typed_as_text(table.names[n])} - {*hinted["number"]}
-    vectors = {n: options.hint("vector_columns")[name] for n, name in hinted["vector"].items()}
-    vectors = {n: length for n, length in vectors.items() if n in samples}
-    untyped = {
-        n: c for n, c in samples.items() if n not in as_texts and n not in vectors and len(c)
-    }
+    trained = options.hint("vector_columns")
+    vectors = {n: trained[name] for n, name in hinted["vector"].items() if n in samples}
+    typed = as_texts | {*vectors}
+    untyped = {n: cells for n, cells in samples.items() if n not in typed and len(cells)}
     numbers = decimal_marks(untyped, table, options)
     numbers = dict.fromkeys({*hinted["number"]} & {*samples}, ".") | numbers
     lengths = {n: vector_length(cells) for n, cells in untyped.items() if n not in numbers}
@@ -117,13 +115,11 @@ def choose_node_columns(
     # What the user asked for, or a model was trained on, is not second-guessed.
     left_out = {}
     for column in sorted(samples.keys() - asked_for):
-        if not len(samples[column]):
+        if not len(cells := samples[column]):
             left_out[column] = "it is empty"
         elif label_name and table.names[column] and names.plain(table.names[column]) in label_name:
             left_out[column] = "it restates the label"
-        elif column in numbers and _numbers_the_rows(
-            table, column, samples[column], numbers[column]
-        ):
+        elif column in numbers and _numbers_the_rows(table, column, cells, numbers[column]):
             left_out[column] = "it is an id or a row number"
     kept = [column for column in samples if column not in left_out]
     chosen = NodeColumns(

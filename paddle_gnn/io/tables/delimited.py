@@ -134,11 +134,8 @@ class TextFile:
     def _regular_batches(self, layout: Layout, columns: Sequence[int]) -> Iterator[pa.Table]:
         above = "".join(self._first_lines[: layout.skip])
         is_plain = self._encoding in (decoding.UTF8, "utf-8") and not self._networkx
-        if (
-            not is_plain
-            or layout.width == 1
-            or any(line.count('"') % 2 for line in above.split("\n"))
-        ):
+        has_open_quote = any(line.count('"') % 2 for line in above.split("\n"))
+        if not is_plain or layout.width == 1 or has_open_quote:
             raise _Irregular
         names, separator = [str(n) for n in range(layout.width)], self.separator.encode()
         wanted = [names[n] for n in columns]
@@ -151,9 +148,7 @@ class TextFile:
             strings_can_be_null=True,
         )
         with decoding.open_bytes(self.path) as stream:
-            if b"\r" in b"".join(
-                stream.readline(LONGEST_LINE).rstrip() for _ in range(layout.skip)
-            ):
+            if any(b"\r" in stream.readline(LONGEST_LINE).rstrip() for _ in range(layout.skip)):
                 raise _Irregular
             while block := _whole_rows(stream, size):
                 if self._is_irregular(block, separator):
@@ -178,7 +173,8 @@ class TextFile:
 def _whole_rows(stream: IO[bytes], size: int) -> bytes:
     """About ``size`` bytes, up to a line's end that is not within quotes."""
     pieces, extra = [stream.read(size)], 0
-    quotes = _count(pieces[0], '"') if b'"' in pieces[0] else 0
+    letters = np.frombuffer(pieces[0], np.uint8)  # NumPy counts faster than `bytes` does
+    quotes = int(np.count_nonzero(letters == ord('"'))) if b'"' in pieces[0] else 0
     while line := stream.readline(LONGEST_LINE):
         pieces.append(line)
         quotes, extra = quotes + line.count(b'"'), extra + len(line)
@@ -187,10 +183,6 @@ def _whole_rows(stream: IO[bytes], size: int) -> bytes:
         if not quotes % 2:
             break
     return b"".join(pieces).removeprefix(codecs.BOM_UTF8)
-
-
-def _count(block: bytes, letter: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(letter)))
 
 
 def _has_spare_spaces(block: bytes) -> bool:

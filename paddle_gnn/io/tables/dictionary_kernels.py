@@ -35,7 +35,7 @@ def _seek(slots: np.ndarray, slot: np.uint64, first: np.uint64, second: np.uint6
 @njit(nogil=True, cache=True)
 def probe(
     slots: np.ndarray, offsets: np.ndarray, words: np.ndarray, numbers: np.ndarray, size: int
-) -> int:
+) -> None:
     """Find each cell's number, or -1. With ``size`` at 0 or more, number the new ones from there.
 
     Cell ``i`` is bytes ``offsets[i]`` to ``offsets[i + 1]``, and one of ``words`` starts at each.
@@ -66,12 +66,9 @@ def probe(
             slot = _seek(slots, homes[row], keys[row, 0], keys[row, 1])
             if size >= 0 and keys[row, 1] and not slots[slot, 1]:
                 size += 1
-                slots[slot, 0], slots[slot, 1] = (
-                    keys[row, 0],
-                    keys[row, 1] << _HALF | np.uint64(size),
-                )
+                slots[slot, 0] = keys[row, 0]
+                slots[slot, 1] = keys[row, 1] << _HALF | np.uint64(size)
             numbers[np.uint64(begin + row)] = np.int64(slots[slot, 1] & _LOW) - 1
-    return size
 
 
 @njit(nogil=True, cache=True)

@@ -1,8 +1,6 @@
 """The rows of edge tables, joined to the nodes; and what to say where they do not fit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -25,18 +23,16 @@ _ADD_OR_DROP = (
 )
 
 
-@dataclass(eq=False)
 class Survey:
-    """One pass over the ends of all edges, held against the nodes that there are so far."""
+    """One pass over the ends of all edges, held against the nodes that there are so far.
 
-    edges: Sequence[EdgeTable]
-    index: NodeIndex
+    ``unknown`` has the distinct ids that are no nodes, and ``mentioned`` which nodes have an edge.
+    """
 
-    @cached_property
-    def _found(self) -> tuple[pa.Array, np.ndarray]:
-        index, seen = self.index, self.index.new_dictionary()
+    def __init__(self, edges: Sequence[EdgeTable], index: NodeIndex) -> None:
+        self.edges, self.index, seen = edges, index, index.new_dictionary()
         mentioned, pieces = np.zeros(len(index) + 1, bool), [pa.nulls(0, index.kind)]
-        for each in self.edges:
+        for each in edges:
             for batch in each.table.batches(each.ends):
                 for cells in batch.columns:
                     mentioned[nodes := index.find_exact(cells)] = True
@@ -47,19 +43,8 @@ class Survey:
         for number, spellings in enumerate(pieces if len(index) else ()):
             mentioned[nodes := index.find(spellings)] = True
             pieces[number] = spellings.filter(nodes < 0)
-        return index.joined(pieces), mentioned[:-1]
+        self.unknown, self.mentioned = index.joined(pieces), mentioned[:-1]
 
-    @property
-    def unknown(self) -> pa.Array:
-        """The distinct ids that are no nodes."""
-        return self._found[0]
-
-    @property
-    def mentioned(self) -> np.ndarray:
-        """Which nodes have an edge."""
-        return self._found[1]
-
-    @cached_property
     def unknown_numbers(self) -> np.ndarray | None:
         """The unknown ids, if all are whole numbers."""
         try:
@@ -113,7 +98,7 @@ class Survey:
             return None
         if not mentioned.any():
             return "No end of any edge is. Write the ids in the same way in every file"
-        ids, extra = index.as_integers(), self.unknown_numbers
+        ids, extra = index.as_integers(), self.unknown_numbers()
         if ids is not None and extra is not None and len(extra) == 1 and mentioned.mean() > 0.7:
             low, high = int(ids.min()), int(ids.max())
             idle = {high + 1: ids.argmin(), low - 1: ids.argmax()}.get(int(extra[0]))
@@ -146,10 +131,7 @@ class Survey:
 
 
 def edge_chunks(
-    edges: Sequence[EdgeTable],
-    index: NodeIndex,
-    options: ReadOptions,
-    notes: list[str],
+    edges: Sequence[EdgeTable], index: NodeIndex, options: ReadOptions, notes: list[str]
 ) -> Iterator[EdgeChunk]:
     dropped = 0
     for each in edges:

@@ -43,7 +43,7 @@ class EdgeTable:
         return [self.source, self.target]
 
     def some_ids(self) -> set[str]:
-        return _values(self.table, self.source) | _values(self.table, self.target)
+        return first_values(self.table, self.source) | first_values(self.table, self.target)
 
     def describe(self) -> str:
         table = self.table
@@ -59,12 +59,13 @@ class EdgeTable:
         return f"{table.origin}: {'; '.join(parts)}"
 
 
-def _values(table: Table, column: int) -> set[str]:
+def first_values(table: Table, column: int) -> set[str]:
+    """Those of a column's first rows, `loosened` as ids are."""
     cells = as_text(table.head.column(column)[:_LOOKED_AT_ROWS]).drop_null().unique()
     return set(loosened(cells).to_pylist())
 
 
-def choose_edge_columns(table: Table, options: ReadOptions) -> EdgeTable:
+def choose_edge_columns(table: Table, given: Any, options: ReadOptions) -> EdgeTable:
     if len(table.names) < 2:
         raise InputError(
             f"{table.origin} has one column, and edges need two: a source and a target, "
@@ -75,15 +76,17 @@ def choose_edge_columns(table: Table, options: ReadOptions) -> EdgeTable:
     weight, decimal = _choose_weight(table, options, [source, target])
     kinds = [n for n in names.matching(table.names, ["type"]) if options.keeps_direction]
     gephi = {"directed", "undirected", "mutual"}
-    kind = next((n for n in kinds if {*map(str.lower, _values(table, n))} <= gephi), None)
-    return EdgeTable(table, source, target, weight, decimal, kind)
+    kind = next((n for n in kinds if {*map(str.lower, first_values(table, n))} <= gephi), None)
+    return EdgeTable(table, source, target, weight, decimal, kind, given)
+
+
+def _column_for(role: str, table: Table, options: ReadOptions) -> int | None:
+    given = getattr(options, role)
+    return table.find(options.hint(role)) if given is None else table.require(given, f"--{role}")
 
 
 def _choose_ends(table: Table, options: ReadOptions) -> tuple[int, int]:
-    source, target = (
-        table.find(options.hint(role)) if given is None else table.require(given, f"--{role}")
-        for role, given in (("source", options.source), ("target", options.target))
-    )
+    source, target = _column_for("source", table, options), _column_for("target", table, options)
     if source is None or target is None:
         named = names.find_ends(table.names) if table.has_header else None
         if named and (source, target) == (None, None):
@@ -105,8 +108,8 @@ def _refuse_rival(table: Table, named: tuple[int, int]) -> None:
     """In ``caller,callee,start,end``, the last two are times."""
     is_vague = names.plain(table.names[named[0]]) in ("start", "from", "origin", "u")
     if is_vague and min(named) >= 2 and not any(map(names.describes_an_edge, table.names[:2])):
-        values = {column: _values(table, column) for column in (0, 1)}
-        if _overlap(*values.values()) >= _ALIKE and table.names[0]:
+        values = first_values(table, 0), first_values(table, 1)
+        if _overlap(*values) >= _ALIKE and table.names[0]:
             raise _question(table, (0, 1), named)
 
 
@@ -129,7 +132,7 @@ def _likely_ends(table: Table, weight: str | None, *given: int | None) -> tuple[
     ]
     columns.sort(key=lambda n: (n not in given, names.plain(table.names[n]) in names.EDGE_ID))
     columns = columns[:_LOOKED_AT_COLUMNS]
-    values = {n: _values(table, n) for n in columns}
+    values = {n: first_values(table, n) for n in columns}
     rows = min(len(table.head), _LOOKED_AT_ROWS)
     columns = [n for n in columns if values[n] or not rows]
     if len(columns) < 2 or (not table.names[columns[1]] and _is_counter(values[columns[1]], rows)):
@@ -193,17 +196,15 @@ def _choose_weight(table: Table, options: ReadOptions, ends: list[int]) -> tuple
     trained = options.hint("weight")
     if is_off(trained if options.weight is None else options.weight):
         return None, "."
-    weight = (
-        table.find(trained) if options.weight is None else table.require(options.weight, "--weight")
-    )
+    weight = _column_for("weight", table, options)
     if weight in ends:
         raise InputError(f"{table.describe(weight or 0)} cannot be both an end and the weight.")
     if weight is None:
         weight = next((n for n in names.matching(table.names, names.WEIGHT) if n not in ends), None)
-    used = [n for n in table.columns[:5] if _values(table, n)] if not table.has_header else []
+    used = [] if table.has_header else [n for n in table.columns[:5] if first_values(table, n)]
     by_position = weight is None and used == [0, 1, 2] and ends[0] + ends[1] == 1
     weight = 2 if by_position else weight
-    if weight is not None and options.weight is None and not _values(table, weight):
+    if weight is not None and options.weight is None and not first_values(table, weight):
         weight = weight if len(table.filled([weight])[weight]) and not table.is_small else None
     if weight is not None:
         cells = whole(table.head.column(weight))

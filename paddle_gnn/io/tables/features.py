@@ -60,11 +60,9 @@ def side_by_side(blocks: Sequence[Block], count: int) -> DenseRows | sp.csr_arra
 
     def rows(start: int, stop: int) -> np.ndarray:
         parts = [block.take(slice(start, stop)) for block in blocks]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else np.hstack([np.empty((stop - start, 0), dtype), *parts], dtype=dtype)
-        )
+        if len(parts) == 1:
+            return parts[0]
+        return np.hstack([np.empty((stop - start, 0), dtype), *parts], dtype=dtype)
 
     return DenseRows((count, sum(block.width for block in blocks)), dtype, rows)
 

@@ -38,11 +38,8 @@ def read_array(source: Any, origin: str) -> Table | EdgeMatrix | None:
         array = np.asarray(source)
     except ValueError:
         raise InputError(f"The rows of {origin} differ in length.") from None
-    if (
-        array.ndim != 2
-        or array.shape[1] < 3
-        or (is_rows and isinstance(source[0], tuple) and array.shape[1] == 3)
-    ):
+    is_tuples = is_rows and isinstance(source[0], tuple)
+    if array.ndim != 2 or array.shape[1] < 3 or (is_tuples and array.shape[1] == 3):
         return None
     if array.shape == (2, 3) and array.dtype.kind in "iu":
         raise InputError(

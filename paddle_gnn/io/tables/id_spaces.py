@@ -36,10 +36,9 @@ def refuse_two_id_spaces(edges: EdgeTable, index: NodeIndex, id_name: str | None
     source, target = (table.names[end] for end in edges.ends)
     spaces, kinds = {id_space(source), id_space(target)}, {_kind(source), _kind(target)}
     if None not in spaces:  # Neo4j's own mark
-        other = edges.target if id_space(id_name or "") == id_space(source) else edges.source
-        is_listed = (
-            id_space(id_name or "") in spaces and index.find(table.head.column(other)).max() >= 0
-        )
+        own = id_space(id_name or "")
+        other = edges.target if own == id_space(source) else edges.source
+        is_listed = own in spaces and index.find(table.head.column(other)).max() >= 0
         are_two = len(spaces) == 2 and (is_listed or _Meetings.of(edges, index).by_chance > 0)
     elif None not in kinds and len(kinds) == 2:
         found = _Meetings.of(edges, index)
@@ -79,9 +78,8 @@ class _Meetings(NamedTuple):
 
 def _kind(name: str) -> int | None:
     said = [stem(name), *map(stem, words(name)[::-1])]
-    return next(
-        (n for word in said for n, group in enumerate(_KINDS) if word in group.split()), None
-    )
+    kinds = (n for word in said for n, group in enumerate(_KINDS) if word in group.split())
+    return next(kinds, None)
 
 
 def _seem_two(edges: EdgeTable, index: NodeIndex, source: str, target: str) -> bool:
@@ -94,7 +92,6 @@ def _seem_two(edges: EdgeTable, index: NodeIndex, source: str, target: str) -> b
     if not loops or not by_chance / 4 <= loops <= 4 * by_chance + 3:
         return False
     has_role = _ROLES & {stem(source), stem(target), *words(source), *words(target)}
-    is_named = all(stem(end) != plain(end) for end in (source, target)) or _kind(source) != _kind(
-        target
-    )
+    is_named = all(stem(end) != plain(end) for end in (source, target))
+    is_named |= _kind(source) != _kind(target)
     return bool(sizes.min() < 0.8 * sizes.max() or (is_named and not has_role))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.builder import Backend
-from paddle_gnn.io.tables.cells import Cells, as_mask, as_text, is_text, matches, whole
+from paddle_gnn.io.tables.cells import Cells, as_mask, as_text, is_text, matches, rewritten, whole
 from paddle_gnn.io.tables.dictionary import Dictionary
 
 _AT_ONCE = 1 << 18
@@ -19,12 +19,14 @@ _UNTIDY = r"[^ -~]|  |^-?[\d,]*\d[.,]\d+([eE][-+]\d+)?$|^\d[eE]\+\d+$"
 _EXPONENT = r"^-?\d([.,]\d+)?[eE][-+]\d\d$"
 # A spreadsheet shows 12 digits or more in this form, and a float holds no more than 16.
 _ROUNDED = r"^-?\d([.,]\d{1,9})?[eE]\+1[1-5]$|^-?\d([.,]\d+)?[eE]\+(1[6-9]|[2-9]\d)$"
-
-
-def _rewritten(ids: pa.Array, rewrites: Iterable[tuple[str, str]]) -> pa.Array:
-    for pattern, replacement in rewrites:
-        ids = pc.replace_substring_regex(ids, pattern, replacement)
-    return ids
+_TIDYING = (
+    (r"[\x{200b}\x{2060}\x{feff}\x{200e}\x{200f}\x{ad}]", ""),
+    (r"[\s\p{Zs}]+", " "),
+    (r"^ | $", ""),
+    (r"^([1-9]\d?\d?),(\d\d\d)(?:,(\d\d\d))?(?:,(\d\d\d))?$", r"\1\2\3\4"),
+    (r"^(-?\d+)[.,]0+$", r"\1"),
+)
+_LOOSENING = ((r"^\+?(-?)0*(\d+(\.\d+)?)$", r"\1\2"), (r"^(-?\d+\.\d*[1-9])0+$", r"\1"))
 
 
 def tidied(ids: pa.Array) -> pa.Array:
@@ -34,17 +36,7 @@ def tidied(ids: pa.Array) -> pa.Array:
     is_untidy = matches(ids, _UNTIDY)
     if not is_untidy.any():
         return ids
-    odd = pc.utf8_normalize(ids.filter(is_untidy), "NFC")
-    odd = _rewritten(
-        odd,
-        (
-            (r"[\x{200b}\x{2060}\x{feff}\x{200e}\x{200f}\x{ad}]", ""),
-            (r"[\s\p{Zs}]+", " "),
-            (r"^ | $", ""),
-            (r"^([1-9]\d?\d?),(\d\d\d)(?:,(\d\d\d))?(?:,(\d\d\d))?$", r"\1\2\3\4"),
-            (r"^(-?\d+)[.,]0+$", r"\1"),
-        ),
-    )
+    odd = rewritten(pc.utf8_normalize(ids.filter(is_untidy), "NFC"), _TIDYING)
     if (is_exponent := matches(odd, _EXPONENT) & ~matches(odd, _ROUNDED)).any():
         numbers = pc.replace_substring(odd.filter(is_exponent), ",", ".").cast(pa.float64())
         odd = pc.replace_with_mask(odd, is_exponent, as_text(numbers))
@@ -58,9 +50,7 @@ def loosened(ids: pa.Array) -> pa.Array:
         ids = pc.utf8_normalize(ids, "NFKC")
     if not matches(ids, r"^[-+]?0\d|^\+|\.\d*0$").any():
         return ids
-    return _rewritten(
-        ids, ((r"^\+?(-?)0*(\d+(\.\d+)?)$", r"\1\2"), (r"^(-?\d+\.\d*[1-9])0+$", r"\1"))
-    )
+    return rewritten(ids, _LOOSENING)
 
 
 def refuse_rounded(ids: pa.Array, origin: str) -> None:

@@ -36,9 +36,8 @@ def split_lines(lines: Iterable[str], separator: str, strict: bool = False) -> I
 def find_separator(lines: Sequence[str], origin: object) -> str:
     """The one that cuts most lines into equally many cells."""
     lines = [line for line in lines[:100] if line.strip() and not COMMENT.match(line)]
-    require_within(
-        max(map(_most_cells, lines), default=0), MOST_COLUMNS * 10, "cells in a row", origin
-    )
+    most_cells = max((line.count(mark) for line in lines for mark in "\t;,| "), default=0)
+    require_within(most_cells, MOST_COLUMNS * 10, "cells in a row", origin)
 
     def agreeing(separator: str) -> int:
         widths = Counter(len(row) for row in split_lines(lines, separator) if len(row) > 1)
@@ -47,10 +46,6 @@ def find_separator(lines: Sequence[str], origin: object) -> str:
     best = max("\t;,|", key=agreeing)
     spaced = lines and len(lines[0].split()) > 1 and agreeing(" ") > 2 * agreeing(best)
     return " " if spaced else best
-
-
-def _most_cells(line: str) -> int:
-    return max(map(line.count, "\t;,| "))
 
 
 def column_names(header: Sequence[str] | None, width: int, origin: str) -> list[str]:

@@ -119,10 +119,7 @@ def _functions_of(classes: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _others(
-    labels: np.ndarray,
-    known: np.ndarray,
-    held_out: np.ndarray | None,
-    has_row: np.ndarray,
+    labels: np.ndarray, known: np.ndarray, held_out: np.ndarray | None, has_row: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     """The nodes to predict, whether or not test nodes have labels; and if no table lists them."""
     unlabelled = ~is_labelled(labels)

@@ -19,6 +19,8 @@ from paddle_gnn.io.tables.columns import NodeColumns
 from paddle_gnn.io.tables.dictionary import Dictionary
 from paddle_gnn.io.tables.table import Table
 
+Coded = dict[int, TextColumn]
+
 _LARGEST = float(np.finfo(np.float32).max)
 _COMPARED_CELLS = 1 << 21
 # With fewer nodes than this in several rows, the rows are a mistake and not several labels.
@@ -41,7 +43,7 @@ class NodeCells:
     source: NodeTable
     rows: np.ndarray | None
     numbers: np.ndarray
-    texts: dict[int, TextColumn]
+    texts: Coded
     labels: Labels | None
     parts: dict[str, np.ndarray]
 
@@ -73,7 +75,7 @@ def read_cells(
     several = False
     if rows is not None:
         _refuse_rows_without_id(source, numbers, coded)
-        several = _check_repeats(source, rows, numbers, coded, labels, options, notes)
+        several = _check_repeats(source, rows, numbers, coded, labels, notes)
     if labels is not None:
         codes = _all_labels(labels, source.nodes, count) if several else by_node(labels.codes, -1)
         labels = labels._replace(codes=codes)
@@ -82,9 +84,7 @@ def read_cells(
     return NodeCells(source, rows, numbers, texts, labels, parts)
 
 
-def _scan(
-    source: NodeTable, options: ReadOptions, backend: Backend
-) -> tuple[np.ndarray, dict[int, TextColumn]]:
+def _scan(source: NodeTable, options: ReadOptions, backend: Backend) -> tuple[np.ndarray, Coded]:
     table, columns, count = source.table, source.columns, len(source.nodes)
     kind = np.float64 if options.hint("float64") else columns.float_type(table)
     width, job = len(columns.owners), f"Reading {table.origin}"
@@ -142,9 +142,7 @@ def _numbers(
     return values.T
 
 
-def _read_labels(
-    source: NodeTable, coded: dict[int, TextColumn], options: ReadOptions
-) -> Labels | None:
+def _read_labels(source: NodeTable, coded: Coded, options: ReadOptions) -> Labels | None:
     table, columns = source.table, source.columns
     if len(columns.labels) > 1:
         flags = np.column_stack(
@@ -160,7 +158,7 @@ def _read_labels(
     return classes.read_labels(coded[label], kind, columns.label_separator, options.marks)
 
 
-def _read_parts(source: NodeTable, coded: dict[int, TextColumn]) -> dict[str, np.ndarray]:
+def _read_parts(source: NodeTable, coded: Coded) -> dict[str, np.ndarray]:
     """Masks under train, val and test, for the parts that the table gives."""
     table, split = source.table, source.columns.split
     if (column := split.get("split")) is not None:
@@ -168,9 +166,7 @@ def _read_parts(source: NodeTable, coded: dict[int, TextColumn]) -> dict[str, np
     return {part: classes.read_flags(coded[n], table.describe(n)) == 1 for part, n in split.items()}
 
 
-def _refuse_rows_without_id(
-    source: NodeTable, numbers: np.ndarray, coded: dict[int, TextColumn]
-) -> None:
+def _refuse_rows_without_id(source: NodeTable, numbers: np.ndarray, coded: Coded) -> None:
     table, columns = source.table, source.columns
     for rows in _in_pieces(np.flatnonzero(source.nodes < 0), numbers):
         filled = ~np.isnan(gather(numbers, rows)).all(axis=1) if numbers.size else rows < 0
@@ -192,17 +188,14 @@ def _check_repeats(
     source: NodeTable,
     first_rows: np.ndarray,
     numbers: np.ndarray,
-    coded: dict[int, TextColumn],
+    coded: Coded,
     labels: Labels | None,
-    options: ReadOptions,
     notes: list[str],
 ) -> bool:
     """Rows with one id must agree. Gives whether they differ in the label, to list several."""
     table, columns, nodes = source.table, source.columns, source.nodes
-    repeats = np.flatnonzero(
-        (nodes >= 0) & (first_rows[nodes] != np.arange(len(nodes), dtype="i4"))
-    )
-    if not len(repeats):
+    is_first = first_rows[nodes] == np.arange(len(nodes), dtype="i4")
+    if not len(repeats := np.flatnonzero((nodes >= 0) & ~is_first)):
         return False
 
     def refuse(rows: np.ndarray, remedy: str) -> None:

@@ -38,6 +38,7 @@ class Numbered:
     index: NodeIndex
     edges: list[EdgeTable]
     tables: list[NodeTable]
+    matrix: FeatureMatrix | None
     matrix_nodes: Any
     adjacency_nodes: Any
     first_id: int | None
@@ -51,10 +52,9 @@ def number_nodes(
     index = NodeIndex(backend, all(map(_fits_int64, sources.id_columns)), expected)
 
     # First come the rows that have ids.
-    keyed, nodes = _Keyed(index, sources.edges, notes), {}
+    keyed = _Keyed(index, sources.edges, notes)
     with_ids = [(table, columns) for table, columns in sources.tables if columns.id is not None]
-    for table, columns in with_ids:
-        nodes[table] = keyed.add_table(table, columns)
+    nodes = {table: keyed.add_table(table, columns) for table, columns in with_ids}
     matrix_nodes, adjacency_nodes = (
         keyed.add_matrix(each) if each and each.ids is not None else None
         for each in (matrix, adjacency)
@@ -82,11 +82,12 @@ def number_nodes(
         options.refuse("rows that have ids", "first_id", "feature_rows")
 
     tables = [NodeTable(table, columns, nodes[table]) for table, columns in sources.tables]
-    _add_ends(edges, index, tables, bool(matrix), options, notes)
+    found = Numbered(index, edges, tables, matrix, matrix_nodes, adjacency_nodes, matcher.first_id)
+    _add_ends(found, options, notes)
     if not len(index):
         raise InputError(f"{edges[0].table.origin} has no edges, and there is no node table.")
-    _refuse_stray_rows(tables, edges, index)
-    return Numbered(index, edges, tables, matrix_nodes, adjacency_nodes, matcher.first_id)
+    _refuse_stray_rows(found)
+    return found
 
 
 def _fits_int64(cells: pa.ChunkedArray) -> bool:
@@ -133,10 +134,10 @@ class _Keyed:
                 f"other id(s), such as {index.id_of(before)!r}. Write and count the ids in the "
                 "same way in every file, or name their column with --id."
             )
-        self._notes += [f"{origin} has no row for {before - shared:,} node(s)"] * bool(
-            before - shared
-        )
-        self._notes += [f"added {added:,} node(s) that only {origin} has"] * bool(added)
+        if before > shared:
+            self._notes.append(f"{origin} has no row for {before - shared:,} node(s)")
+        if added:
+            self._notes.append(f"added {added:,} node(s) that only {origin} has")
         return nodes
 
     def _is_shifted(self, is_listed: np.ndarray, before: int) -> bool:
@@ -144,11 +145,9 @@ class _Keyed:
         lacking = np.flatnonzero(~is_listed[:before])
         if len(lacking) != 1 or len(self._index) != before + 1 or before < 4:
             return False
-        ids = self._index.as_integers()
-        return ids is not None and {ids[lacking[0]], ids[-1]} == {0, before} == {
-            ids.min(),
-            ids.max(),
-        }
+        if (ids := self._index.as_integers()) is None:
+            return False
+        return {ids[lacking[0]], ids[-1]} == {0, before} == {ids.min(), ids.max()}
 
     def order(self, options: ReadOptions) -> np.ndarray | None:
         """The nodes in the order of the one table that lists them all; a node table's first."""
@@ -163,17 +162,11 @@ class _Keyed:
         return None
 
 
-def _add_ends(
-    edges: Sequence[EdgeTable],
-    index: NodeIndex,
-    tables: Sequence[NodeTable],
-    has_matrix: bool,
-    options: ReadOptions,
-    notes: list[str],
-) -> None:
+def _add_ends(found: Numbered, options: ReadOptions, notes: list[str]) -> None:
     """Make nodes of the ids that only edges mention, where no table claims to list them all."""
+    index, edges, tables = found.index, found.edges, found.tables
     asked, before = options.unknown_nodes == "add", len(index)
-    only = tables[0] if len(tables) == 1 and not has_matrix and not options.unknown_nodes else None
+    only = tables[0] if len(tables) == 1 and not (found.matrix or options.unknown_nodes) else None
     is_partial = only is not None and _may_list_only_labels(only)
     if not edges or (before and not asked and not is_partial):
         return
@@ -195,20 +188,16 @@ def _add_ends(
 
 def _may_list_only_labels(source: NodeTable) -> bool:
     table, columns = source.table, source.columns
-    if (
-        not columns.labels
-        or columns.id is None
-        or table.sample.column(columns.labels[0]).null_count
-    ):
+    labels = columns.labels
+    if not labels or columns.id is None or table.sample.column(labels[0]).null_count:
         return False
     return names.file_role(table.origin) == "labels" or not (columns.numeric or columns.texts)
 
 
-def _refuse_stray_rows(
-    tables: Sequence[NodeTable], edges: Sequence[EdgeTable], index: NodeIndex
-) -> None:
+def _refuse_stray_rows(found: Numbered) -> None:
     """A row of units, a row of totals and a second header have no edges, and are no nodes."""
-    for source in (each for each in tables if each.columns.id is not None):
+    index, edges = found.index, found.edges
+    for source in (each for each in found.tables if each.columns.id is not None):
         table, nodes = source.table, source.nodes[source.nodes >= 0]
         if not len(nodes):
             raise InputError(f"{table.describe(source.columns.id or 0)} has no ids.")

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.spelling import MISSING
 from paddle_gnn.io.formats.options import ReadOptions
-from paddle_gnn.io.tables.cells import Cells, is_list, is_text
+from paddle_gnn.io.tables.cells import Cells, is_list, is_text, rewritten
 from paddle_gnn.io.tables.table import Table
 
 _REWRITES = (
@@ -35,8 +35,7 @@ def _normalised(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC")))
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
     if pc.any(pc.match_substring_regex(cells, r"[^\d.,e-]|-$")).as_py():
-        for pattern, replacement in _REWRITES:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
+        cells = rewritten(cells, _REWRITES)
     return cells
 
 

@@ -20,14 +20,7 @@ from paddle_gnn.io.tables import grids, typed
 from paddle_gnn.io.tables.cells import cell_text
 from paddle_gnn.io.tables.delimited import TextFile, batches_of_rows
 from paddle_gnn.io.tables.grids import EdgeMatrix
-from paddle_gnn.io.tables.layout import (
-    HEAD_ROWS,
-    Layout,
-    Row,
-    column_names,
-    data_rows,
-    find_layout,
-)
+from paddle_gnn.io.tables.layout import HEAD_ROWS, Layout, Row, column_names, data_rows, find_layout
 from paddle_gnn.io.tables.table import Table, stack
 
 _COLUMN_WORDS = {*names.HEADER_WORDS, "columns"}
@@ -59,7 +52,7 @@ def _open(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Tab
     if path.is_dir():
         return _open_parts(path, role, options, notes)
     if suffix in names.PARQUET:
-        return _unless_grid(typed.open_parquet(path, path.name, edges), edges, options)
+        return _unless_grid(typed.open_parquet(path, edges), edges, options)
     if suffix in names.WORKBOOKS:
         return _open_sheet(path, role, options)
     if suffix in names.JSON:
@@ -99,8 +92,7 @@ def _unless_grid(table: Table, edges: bool, options: ReadOptions) -> Table | Edg
         for batch in table.batches(table.columns):
             yield from ([*map(cell_text, row)] for row in zip(*(c.to_pylist() for c in batch)))
 
-    head = [row for row, _ in zip(rows(), range(4))]
-    return grids.read_grid(head, rows, table.origin, options) or table
+    return grids.read_grid([*islice(rows(), 4)], rows, table.origin, options) or table
 
 
 def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) -> Any:
@@ -109,7 +101,7 @@ def _read_json(path: Path, edges: bool, options: ReadOptions, notes: list[str]) 
             return [*map(json.loads, decoding.filled_lines(path, options, notes))]
     stored = decoding.read_json(path, options, notes)
     is_features = isinstance(stored, dict) and not edges and _is_by_id(stored, list)
-    if is_features or not isinstance(stored, dict | list) or json_files.is_graph(stored):
+    if is_features or not isinstance(stored, dict | list) or json_files.graph_parts(stored):
         raise json_files.misplaced(path, stored)
     return stored
 

@@ -17,7 +17,7 @@ from paddle_gnn.io.tables.numbers import decimal_marks, parse_numbers
 from paddle_gnn.io.tables.table import Table
 from paddle_gnn.io.tables.vectors import vector_length
 
-_MASK_FORMS = ("{}mask", "{}masks", "mask{}", "is{}", "in{}", "{}set", "{}flag", "{}split")
+_MASK_FORMS = ("{}mask", "{}masks", "mask{}", "is{}", "in{}", "{}set", "{}flag", "{}split", "{}")
 _PLAINLY_A_MASK = re.compile("mask|^is(train|test)$")
 _MOST_WORDS = 50
 
@@ -85,9 +85,8 @@ def _sampled(table: Table, column: int) -> TextColumn:
     found = text_column(table.sample.column(column))
     if table.is_small or np.count_nonzero(found.codes >= 0) > 500:
         return found
-    return text_column(
-        pa.concat_arrays([cells := table.filled([column])[column], pa.nulls(1, cells.type)])
-    )
+    cells = table.filled([column])[column]
+    return text_column(pa.concat_arrays([cells, pa.nulls(1, cells.type)]))
 
 
 def likely_labels(table: Table, taken: set[int | None]) -> list[int]:
@@ -119,9 +118,7 @@ def choose_labels(
     if len(named) > 1:
         return named
     if not named:
-        named = [
-            column for column in names.matching(table.names, names.LABEL) if column not in taken
-        ]
+        named = [n for n in names.matching(table.names, names.LABEL) if n not in taken]
         if table.find("x") is not None:  # then y is a coordinate
             named = [n for n in named if names.plain(table.names[n]) != "y" or not objection(n)]
     if usable := [column for column in named if not objection(column)]:
@@ -130,7 +127,7 @@ def choose_labels(
         return []
 
     likely = likely_labels(table, taken)
-    if not named and _is_label_by_position(table, likely, taken):
+    if likely and not named and _is_label_by_position(table, likely, taken):
         return [max(likely)]
     advice = f"Likely columns for --label: {names.listed((table.names[n] for n in likely), 8)}."
     if not named:
@@ -146,18 +143,17 @@ def choose_labels(
 
 def _is_label_by_position(table: Table, likely: list[int], taken: set[int | None]) -> bool:
     """Whether the last likely column is the label, although its name does not say so."""
-    if not likely or vector_length(cells := table.filled([max(likely)])[max(likely)]) > 2:
+    last = max(likely)
+    if vector_length(cells := table.filled([last])[last]) > 2:
         return False
     others = [n for n, name in enumerate(table.names) if name and n not in taken]
-    is_words = max(likely) not in decimal_marks(
-        {max(likely): cells}, table, ReadOptions(decimal=".")
-    )
+    is_words = last not in decimal_marks({last: cells}, table, ReadOptions(decimal="."))
     if not table.has_header:
         is_linqs = ".content" in table.origin
         if not len(as_text(table.head.column(others[-1])).drop_null()):
             others.pop()  # a separator ends each line
         is_alone = len(others) == 1 and names.file_role(table.origin) != "features"
-        return others[-1:] == [max(likely)] and (is_words or is_alone or is_linqs)
+        return others[-1:] == [last] and (is_words or is_alone or is_linqs)
     in_label_file = names.file_role(table.origin) == "labels"
     return len(likely) == 1 and (in_label_file or (is_words and len(others) == 1))
 
@@ -176,12 +172,13 @@ def choose_split(table: Table, options: ReadOptions, taken: set[int | None]) -> 
         return {"split": table.require(given[0], "--split")}
     if named := [n for n in names.matching(table.names, names.SPLIT) if n not in taken]:
         return {"split": named[0]}
-    masks = _masks(table, (*_MASK_FORMS, "{}"))
+    if _are_parts(table, masks := _masks(table)):
+        return masks
     plain = {
         part: n for part, n in masks.items() if _PLAINLY_A_MASK.search(names.plain(table.names[n]))
     }
-    if _are_parts(table, masks) or plain:
-        return masks if _are_parts(table, masks) else plain
+    if plain:
+        return plain
     for column, cells in enumerate(table.sample.slice(0, 1).columns):
         first = cells[0].as_py() if is_text(cells) and len(cells) else "0"
         may_be_word = column not in taken and not (first or "").strip().lstrip("-")[:1].isdigit()
@@ -190,8 +187,9 @@ def choose_split(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     return {}
 
 
-def _masks(table: Table, forms: tuple[str, ...] | list[str]) -> dict[str, int]:
-    wanted = {f.format(w): p for p, words in names.PART_WORDS.items() for w in words for f in forms}
+def _masks(table: Table) -> dict[str, int]:
+    spellings = ((word, part) for part, words in names.PART_WORDS.items() for word in words)
+    wanted = {form.format(word): part for word, part in spellings for form in _MASK_FORMS}
     found = names.matching(table.names, wanted)
     flags = [
         n for n in found if "mask" in table.names[n] or classes.are_flags(_sampled(table, n).values)

@@ -72,7 +72,7 @@ class RowMatcher:
             return self.options.first_id
         if 0 in ids or any("0" in each.some_ids() for each in self.edges):
             return 0
-        ends = Survey(self.edges, self.index).unknown_numbers
+        ends = Survey(self.edges, self.index).unknown_numbers()
         if ends is None:
             raise InputError(
                 f"{origin} has no ids, and those of the edges are not row numbers. Give a node "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -9,14 +10,15 @@ import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.builder import Backend
-from paddle_gnn.io.formats import matrices, names
+from paddle_gnn.io.folders import Files
+from paddle_gnn.io.formats import decoding, matrices, names
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 from paddle_gnn.io.tables import roles
 from paddle_gnn.io.tables.cells import as_text, is_text
 from paddle_gnn.io.tables.columns import NodeColumns, choose_node_columns
-from paddle_gnn.io.tables.ends import EdgeTable, choose_edge_columns
+from paddle_gnn.io.tables.ends import EdgeTable, choose_edge_columns, first_values
 from paddle_gnn.io.tables.grids import EdgeMatrix
-from paddle_gnn.io.tables.ids import NodeIndex, loosened
+from paddle_gnn.io.tables.ids import NodeIndex
 from paddle_gnn.io.tables.opening import open_edges, open_table
 from paddle_gnn.io.tables.table import Table, stack
 from paddle_gnn.io.tables.triplets import FeatureMatrix, is_triplets, read_triplets
@@ -26,7 +28,6 @@ _APOC = ("_id", "_labels", "_start", "_end")
 _BYTES_PER_ID = 40
 _BYTES_PER_EDGE = 36
 _BYTES_PER_CELL = 16
-_ABOUT_NODES = ("id", "split", "feature_columns", "drop_columns", "text_columns")
 
 
 @dataclass(frozen=True)
@@ -54,22 +55,15 @@ class Sources:
         return bool(tables) and tables[0].typed and is_text(self.id_columns[0])
 
 
-def open_sources(
-    nodes: Sequence[Any],
-    edges: Sequence[Any],
-    features: Any,
-    options: ReadOptions,
-    backend: Backend,
-    notes: list[str],
-) -> Sources:
-    opened = [_open_edge_table(source, options, notes) for source in edges]
+def open_sources(files: Files, options: ReadOptions, backend: Backend, notes: list[str]) -> Sources:
+    opened = [_open_edge_table(source, options, notes) for source in files.edges]
     edge_tables = [each for each in opened if isinstance(each, EdgeTable)]
     adjacency = next((each for each in opened if isinstance(each, EdgeMatrix)), None)
     if adjacency and len(opened) > 1:
         raise InputError(f"{adjacency.origin} is a matrix, and cannot be joined to other edges.")
     some_ids = {*(adjacency and adjacency.ids or ())}
     some_ids = some_ids.union(*(each.some_ids() for each in edge_tables))
-    tables, matrix = _open_about_nodes(nodes, features, some_ids, options, notes)
+    tables, matrix = _open_about_nodes(files, some_ids, options, notes)
     _prepare(tables, edge_tables, options, backend)
     return Sources(edge_tables, adjacency, _choose_roles(tables, some_ids, options, notes), matrix)
 
@@ -79,11 +73,14 @@ def _prepare(
 ) -> None:
     """Refuse at once what cannot work, and hold the tables that are read more than once."""
     if not tables:
-        for each in edges:
-            _refuse_apoc(each)
+        for name in (each.table.origin for each in edges if {*_APOC} <= {*each.table.names}):
+            raise InputError(
+                f"{name} holds both nodes and edges, as APOC exports them. Give it twice: --nodes "
+                f"{name} --edges {name} --drop-columns _start,_end,_type."
+            )
         if options.label is not None and not is_off(options.label):
             raise InputError(f"--label {options.label} needs a node table: give one with --nodes.")
-        unused = [name for name in _ABOUT_NODES if not is_off(getattr(options, name))]
+        unused = [name for name in _COLUMN_OPTIONS if not is_off(getattr(options, name))]
         options.refuse("a graph without a node table", *unused)
     if len({each.weight is None for each in edges if len(each.table.head)}) > 1:
         raise InputError("Only some files of edges have weights. Give all some, or --weight none.")
@@ -92,9 +89,8 @@ def _prepare(
     job = f"Reading about {sum(each.table.expected_rows for each in edges):,} edges"
     backend.require(ids, job, _BYTES_PER_EDGE * rows)
     for table in tables or [each.table for each in edges]:
-        if not table.typed and backend.can_hold(
-            _BYTES_PER_CELL * table.expected_rows * len(table.names)
-        ):
+        cells = table.expected_rows * len(table.names)
+        if not table.typed and backend.can_hold(_BYTES_PER_CELL * cells):
             table.hold()
 
 
@@ -105,7 +101,7 @@ def _open_edge_table(source: Any, options: ReadOptions, notes: list[str]) -> Edg
         if options.weight is not None and not is_off(options.weight):
             options.refuse("an adjacency matrix, which holds its own weights", "weight")
         return table
-    edges = replace(choose_edge_columns(table, options), given=source)
+    edges = choose_edge_columns(table, source, options)
     if options.header is None and not table.typed and not table.has_header and _has_counts(edges):
         notes.append(f"{table.origin}: the first line counts the nodes and edges, and is no edge")
         return _reopened(edges, options, notes)
@@ -132,7 +128,7 @@ def _reopened(edges: EdgeTable, options: ReadOptions, notes: list[str]) -> EdgeT
     assert isinstance(table, Table)
     if table.has_header and all(name[:1].isdigit() for name in table.names):
         table.names, table.has_header = edges.table.names, False  # they are counts, not names
-    return replace(choose_edge_columns(table, options), given=edges.given)
+    return choose_edge_columns(table, edges.given, options)
 
 
 def check_header(
@@ -154,30 +150,22 @@ def check_header(
 
 
 def _open_about_nodes(
-    nodes: Sequence[Any], features: Any, some_ids: set[str], options: ReadOptions, notes: list[str]
+    files: Files, some_ids: set[str], options: ReadOptions, notes: list[str]
 ) -> tuple[list[Table], FeatureMatrix | None]:
-    tables = [open_table(source, "nodes", options, notes) for source in nodes]
+    tables = [open_table(source, "nodes", options, notes) for source in files.nodes]
+    if (features := files.features) is None:
+        return tables, None
     matrix, ids = matrices.read_features(features, options, notes)
     if matrix is not None:
-        hints = {"index_lists": True} if matrices.is_json(features) and sp.issparse(matrix) else {}
+        is_json = isinstance(features, Path) and decoding.format_suffix(features) == ".json"
+        hints = {"index_lists": True} if is_json and sp.issparse(matrix) else {}
         origin = getattr(features, "name", "the feature matrix")
         keys = None if ids is None else pa.array(ids, pa.string())
         return tables, FeatureMatrix(matrix, origin, keys, None, hints)
-    if features is None:
-        return tables, None
     table = open_table(features, "features", options, notes)
     if is_triplets(table, some_ids, options):
         return tables, read_triplets(table, options, notes)
     return [*tables, table], None
-
-
-def _refuse_apoc(edges: EdgeTable) -> None:
-    if {*_APOC} <= {*edges.table.names}:
-        name = edges.table.origin
-        raise InputError(
-            f"{name} holds both nodes and edges, as APOC exports them. Give it twice: --nodes "
-            f"{name} --edges {name} --drop-columns _start,_end,_type."
-        )
 
 
 def _choose_roles(
@@ -193,16 +181,11 @@ def _choose_roles(
         column = roles.choose_id(table, own, some_ids)
         columns = choose_node_columns(table, column, own, remarks, label_name)
         label_name |= {names.plain(table.names[n]) * table.has_header for n in columns.labels}
-        some_ids = some_ids or _some_ids(table, column)
+        if not some_ids and column is not None:
+            some_ids = first_values(table, column)
         chosen.append((table, columns))
     notes.extend(note for note in remarks if not (label_name and ": no label column" in note))
     return chosen
-
-
-def _some_ids(table: Table, column: int | None) -> set[str]:
-    if column is None:
-        return set()
-    return set(loosened(as_text(table.head.column(column)[:5000]).drop_null()).to_pylist())
 
 
 def _own_options(table: Table, tables: Sequence[Table], options: ReadOptions) -> ReadOptions:
@@ -222,11 +205,9 @@ def _stacked(tables: Sequence[Table], some_ids: set[str], options: ReadOptions) 
     ids = {}
     for table in tables:
         column = roles.choose_id(table, _own_options(table, tables, options), some_ids)
-        ids[table] = _some_ids(table, column)
+        own = ids[table] = set() if column is None else first_values(table, column)
         for group in groups:
-            if ids[table] and all(
-                ids[o] and _are_parts(table, o, ids[table] & ids[o]) for o in group
-            ):
+            if own and all(ids[o] and _are_parts(table, o, own & ids[o]) for o in group):
                 group.append(table)
                 break
         else:

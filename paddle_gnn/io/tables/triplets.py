@@ -45,9 +45,8 @@ def is_triplets(table: Table, some_ids: set[str], options: ReadOptions) -> bool:
         rows = 1 + max((float(name) for name in some_ids if name.isdecimal()), default=-1)
         is_matrix = rows - 1 <= table.num_rows < 1.4 * rows
         return repeat and not is_matrix and not some_ids.isdisjoint(ids.to_pylist())
-    is_id = names.plain(table.names[0]) in (*names.ID, "row", "doc") or "id" in names.words(
-        table.names[0]
-    )
+    first = table.names[0]
+    is_id = names.plain(first) in (*names.ID, "row", "doc") or "id" in names.words(first)
     if is_id and names.stem(table.names[1]) in _KEYS:
         is_valued = names.plain(table.names[-1]) in ("value", "count")
         return pairs > distinct or is_valued or options.hint("triplets") is not None

@@ -42,9 +42,8 @@ def _plain(cells: Cells) -> Cells:
     try:
         return cells.cast(pa.string())
     except pa.ArrowException:
-        return pa.array(
-            [None if cell is None else str(cell) for cell in cells.to_pylist()], "string"
-        )
+        written = [None if cell is None else str(cell) for cell in cells.to_pylist()]
+        return pa.array(written, "string")
 
 
 def _column(values: Any) -> Cells:
@@ -62,9 +61,8 @@ def _held(columns: Sequence[Cells], header: Sequence[str] | None, origin: str) -
     if not columns or len(set(map(len, columns))) > 1:
         raise InputError(f"{origin} needs columns, all of the same length.")
     names = column_names(header, len(columns), origin)
-    return Table(
-        origin, names, header is not None, True, len(columns[0]), scan_of(as_batch(columns))
-    )
+    rows = as_batch(columns)
+    return Table(origin, names, header is not None, True, len(rows), scan_of(rows))
 
 
 def open_object(source: Any, origin: str, edges: bool) -> Table:
@@ -144,16 +142,14 @@ def _open_arrow(schema: pa.Schema, count: int, read: Any, origin: str, edges: bo
         first = 0
         for batch in read([stored[n] for n in columns if stored[n] >= 0] or [0]):
             own, ids = iter(batch.columns), counted[first : first + len(batch)]
-            index = np.arange(ids.start, ids.stop, ids.step)
-            yield as_batch(
-                [pa.array(index) if stored[n] < 0 else _plain(next(own)) for n in columns]
-            )
+            index = pa.array(np.arange(ids.start, ids.stop, ids.step))
+            yield as_batch([index if stored[n] < 0 else _plain(next(own)) for n in columns])
             first += len(batch)
 
     return Table(origin, column_names(names, len(names), origin), True, True, count, scan)
 
 
-def open_parquet(path: Path, origin: str, edges: bool) -> Table:
+def open_parquet(path: Path, edges: bool) -> Table:
     from pyarrow import parquet
 
     @contextmanager
@@ -182,4 +178,4 @@ def open_parquet(path: Path, origin: str, edges: bool) -> Table:
                 raise ValueError(f"it promises {file.metadata.num_rows:,} rows and has {rows:,}.")
 
     with opened() as file:
-        return _open_arrow(file.schema_arrow, file.metadata.num_rows, read, origin, edges)
+        return _open_arrow(file.schema_arrow, file.metadata.num_rows, read, path.name, edges)

@@ -30,8 +30,9 @@ def _as_lists(cells: Cells) -> pa.ListArray:
     return pc.split_pattern(items, ",")
 
 
-def _lengths(lists: pa.ListArray) -> np.ndarray:
-    return lists.value_lengths().fill_null(0).to_numpy()
+def _lengths_and_values(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+    lists = _as_lists(cells)
+    return lists.value_lengths().fill_null(0).to_numpy(), parse_numbers(lists.flatten(), ".")
 
 
 def vector_length(cells: pa.Array) -> int:
@@ -43,8 +44,7 @@ def vector_length(cells: pa.Array) -> int:
             return 0
     elif not is_list(cells) or is_text(cells.values):
         return 0
-    lists = _as_lists(cells)
-    lengths, values = _lengths(lists), parse_numbers(lists.flatten(), ".")
+    lengths, values = _lengths_and_values(cells)
     if not len(values) or np.mean(np.isinf(values)) > 1 - _FEWEST_ALIKE:
         return 0
     lengths = lengths[lengths > 0]
@@ -64,13 +64,12 @@ def _never_repeat(values: np.ndarray, length: int) -> bool:
 
 def parse_vectors(cells: Cells, length: int) -> np.ndarray:
     """[rows, ``length``], with NaN for what a list lacks. A longer list gives infinities."""
-    lists = _as_lists(cells)
-    lengths, values = _lengths(lists), parse_numbers(lists.flatten(), ".")
+    lengths, values = _lengths_and_values(cells)
     if np.all(lengths == length):
-        return values.reshape(len(lists), length)
-    rows = np.repeat(np.arange(len(lists)), lengths)
+        return values.reshape(len(cells), length)
+    rows = np.repeat(np.arange(len(cells)), lengths)
     places = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths)
-    vectors = np.full((len(lists), length), np.nan)
+    vectors = np.full((len(cells), length), np.nan)
     vectors[rows[places < length], places[places < length]] = values[places < length]
     vectors[lengths > length] = np.inf
     return vectors
