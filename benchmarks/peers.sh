@@ -19,5 +19,7 @@ bench 4 products $sides --models sgc --views own equal --repeats 1
 bench 5 $citation $sides --models gcn --repeats 5
 bench 6 $others --sides ours torch pyg --models gcn --views equal --hidden 64 --repeats 3
 bench 7 arxiv $sides --models gcn --views equal --hidden 256 --layers 3 --gcn-epochs 10 --repeats 1
+bench sage-gat "$data/planetoid/pubmed" "$data/amazon_photo" --train-size 20 --val-size 30 \
+    --sides ours torch pyg --models sage gat --views equal --repeats 3
 bench pgl pubmed --sides ours torch pgl --models gcn --repeats 1
 python "$(dirname "$0")/headline.py" "$out"/?/bench.json --chart "$out/speed.png"
