@@ -83,6 +83,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         },
         "header": _value("yes|no", "whether tables begin with column names", type=_yes_or_no),
         "decimal": _value("MARK", "the decimal mark: . or ,"),
+        "date_order": {"choices": CHOICES["date_order"], "help": "of dates such as 03/04/2021"},
         "encoding": _value("NAME", "such as utf-8, gbk or big5"),
         "node_sheet": _value("NAME", "a workbook's sheet of nodes"),
         "edge_sheet": _value("NAME", "a workbook's sheet of edges"),

@@ -27,7 +27,10 @@ _BYTES_PER_LISTED_NODE = 300
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """``by_node``, for the sorted ``nodes``, and ``by_feature`` split the same total."""
+    """``by_node``, for the sorted ``nodes``, and ``by_feature`` split the same total.
+
+    ``by_feature`` has a row for the node's own features, and one for those of all others.
+    """
 
     nodes: np.ndarray
     distances: np.ndarray
@@ -51,12 +54,13 @@ class LocalPass:
         )
         widths = sum(context.workload.sizes[1:])
         self._require(len(around.nodes) * (24 * widths + _BYTES_PER_LISTED_NODE))
-        self._totals = np.zeros(len(around.nodes)), np.zeros(model.encoder.width)
+        self._totals = np.zeros(len(around.nodes)), np.zeros((2, model.encoder.width))
         stored = graph.features.size / graph.num_nodes + len(graph.text_columns)
         probe = _Probe(
             lambda positions: context.read(around.nodes[positions]),
             np.arange(len(around.nodes)),
             1 + int(_CELLS_AT_ONCE / (stored + 1)),
+            int(around.centre[0]),
             *self._totals,
         )
         probed = _ProbedContext(**vars(context))
@@ -107,8 +111,9 @@ class WholePass:
         senders = SparseMap(edges.indptr, edges.indices, None, edges.num_nodes).to_scipy()
         hops = shortest_path(senders, unweighted=True, indices=self._node)
         distances = np.where(np.isfinite(hops), hops, -1).astype(int)
-        sums = parts.sum(axis=1, dtype=float), parts.sum(axis=0, dtype=float)
-        return Attribution(np.arange(len(parts)), distances, *sums)
+        others = np.delete(parts, self._node, axis=0).sum(axis=0, dtype=float)
+        by_node, by_feature = parts.sum(axis=1, dtype=float), np.array([parts[self._node], others])
+        return Attribution(np.arange(len(parts)), distances, by_node, by_feature)
 
 
 class _ProbedContext(Context):
@@ -125,13 +130,14 @@ class _Probe:
     read: Callable[[np.ndarray], Features]
     rows: np.ndarray
     step: int
+    centre: int
     by_node: np.ndarray
     by_feature: np.ndarray
     num_entries = 0  # so that nobody finds it worth making dense
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.by_feature)
+        return len(self.rows), self.by_feature.shape[1]
 
     def take_rows(self, rows: np.ndarray | None) -> "_Probe":
         return replace(self, rows=self.rows if rows is None else self.rows[rows])
@@ -150,9 +156,13 @@ class _Probe:
         return self._product.copy()  # the caller adds to it in place
 
     def multiply_transposed(self, gradient: np.ndarray) -> np.ndarray:
-        total = np.zeros(self._weight.shape, np.float32)
-        for piece, features in self._pieces():
-            total += features.multiply_transposed(gradient[piece])
         self.by_node[self.rows] += np.einsum("ij,ij->i", self._product, gradient, dtype=float)
-        self.by_feature += np.einsum("ij,ij->i", self._weight, total, dtype=float)
+        is_own, total = self.rows == self.centre, np.zeros(self._weight.shape, np.float32)
+        for piece, features in self._pieces():
+            total += features.multiply_transposed(gradient[piece] * ~is_own[piece, None])
+        self.by_feature[1] += np.einsum("ij,ij->i", self._weight, total, dtype=float)
+        if is_own.any():
+            own = self.read(self.rows[is_own]).multiply_transposed(gradient[is_own])
+            self.by_feature[0] += np.einsum("ij,ij->i", self._weight, own, dtype=float)
+            total += own
         return total

@@ -11,7 +11,9 @@ from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.explain.attribution import Attribution, LocalPass, WholePass
 from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
+from paddle_gnn.features.layout import to_dense
 from paddle_gnn.features.measurements import Measurements
+from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.graph import Graph
 from paddle_gnn.training.fitted import FittedModel, FittedNetwork
 
@@ -43,7 +45,7 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
 
     task, classes = model.task, model.classes.tolist()
     chosen = task.decide(final)[0]
-    features = _features(members, parts, weights)
+    features = _features(members, parts, weights, _values_of(graph, index))
     linear = all(member.is_linear for member in members)
     notes = _notes(members, linear)
     if model.smoothing:
@@ -113,14 +115,40 @@ def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
 
 
 def _features(
-    members: Sequence[FittedNetwork], parts: Sequence[Attribution], weights: Sequence[float]
+    members: Sequence[FittedNetwork],
+    parts: Sequence[Attribution],
+    weights: Sequence[float],
+    values: dict[str, str],
 ) -> list[Feature]:
-    totals: defaultdict[str, float] = defaultdict(float)
+    totals: defaultdict[tuple[str, bool], float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
         names = member.encoder.names
-        for column in np.flatnonzero(part.by_feature):
-            totals[names[column]] += float(weight * part.by_feature[column])
-    return sorted(map(Feature._make, totals.items()), key=lambda each: -abs(each.contribution))
+        for row, column in zip(*part.by_feature.nonzero()):
+            totals[names[column], not row] += float(weight * part.by_feature[row, column])
+
+    def value(name: str) -> str | None:
+        return values.get(name, values.get(name.rpartition(" (")[0]))
+
+    features = (
+        Feature(name, v, own, value(name) if own else None) for (name, own), v in totals.items()
+    )
+    return sorted(features, key=lambda each: -abs(each.contribution))
+
+
+def _values_of(graph: Graph, node: int) -> dict[str, str]:
+    """The node's cell in each named column."""
+    numbers = dict(
+        zip(graph.feature_names or (), to_dense(Numbers(graph).take(np.array([node])))[0])
+    )
+    if graph.edge_summary is not None:
+        numbers |= dict(zip(graph.edge_summary.names, graph.edge_summary.matrix[node]))
+    cells = {
+        k: "empty" if np.isnan(v) else f"{v:,.6g}" if abs(v) < 1e6 else f"{v:,.0f}"
+        for k, v in numbers.items()
+    }
+    for name, (codes, texts) in graph.text_columns.items():
+        cells[name] = str(texts[codes[node]]) if codes[node] >= 0 else "empty"
+    return cells
 
 
 def _notes(members: Sequence[FittedNetwork], linear: bool) -> list[str]:

@@ -18,8 +18,15 @@ class Neighbour(NamedTuple):
 
 
 class Feature(NamedTuple):
+    """The node's ``own`` cell, with its ``value`` where the name lacks it; or else other nodes'."""
+
     name: str
     contribution: float
+    own: bool
+    value: str | None
+
+    def __str__(self) -> str:
+        return self.name if self.value is None else f"{self.name} = {self.value}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,12 +113,15 @@ class Explanation:
             (f"{value:+.3f}", str(hops or "self"), str(name), _words(label))
             for name, value, hops, label in neighbours
         ]
-        by_feature: list[Row] = [("contribution", "feature")]
-        by_feature += [(f"{value:+.3f}", name) for name, value in features]
+        by_feature: list[Row] = [("contribution", "whose", "feature")]
+        by_feature += [
+            (f"{each.contribution:+.3f}", "own" if each.own else "neighbours'", str(each))
+            for each in features
+        ]
         if rest := other_neighbours:
             by_node.append((f"{_total(rest):+.3f}", "", f"({len(rest):,} more)", ""))
         if rest := other_features:
-            by_feature.append((f"{_total(rest):+.3f}", f"({len(rest):,} more)"))
+            by_feature.append((f"{_total(rest):+.3f}", "", f"({len(rest):,} more)"))
         return [by_node, by_feature]
 
 

@@ -14,6 +14,7 @@ from paddle_gnn._runtime.version import __version__
 from paddle_gnn.backend import paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.export.program import Program
+from paddle_gnn.features import terms
 from paddle_gnn.nn.devices import on_device
 from paddle_gnn.training.fitted import FittedModel
 
@@ -21,6 +22,18 @@ KIND = "paddle_gnn export"
 VERSION = 1
 MANIFEST = "export.json"
 FILES = (MANIFEST, "inference.json", "inference.pdiparams")
+# What cannot be a Paddle operation.
+_STEPS = {
+    "times": "For each column, seconds since 1970 in UTC, or NaN. A time without a zone is in UTC.",
+    "terms": f"{' '.join(terms.RULES.split())} Those scripts are the code points {terms.UNSPACED}. "
+    "The input has a row (node, term, count) for each known term of a node. Terms are numbered "
+    "through all columns, one after another. The input `nodes` is the number of nodes.",
+    "embeddings": "For each column, the mean of the model's token vectors, scaled to length 1. "
+    "An empty cell has zeros.",
+    "edge_summary": "For each node, these figures of the edge table's rows, before any is merged; "
+    "NaN where it has no such row. Days count back from the latest edge. pg.load gives them as "
+    "graph.edge_summary.",
+}
 
 
 def export_model(model: FittedModel, folder: PathLike) -> None:
@@ -62,4 +75,5 @@ def _manifest(program: Program) -> dict[str, Any]:
         "multilabel": model.task.name == "multilabel",
         "classes": model.classes.tolist(),
         **program.columns._asdict(),
+        "how_to_make": {name: _STEPS[name] for name in _STEPS if getattr(program.columns, name)},
     }

@@ -31,12 +31,19 @@ class Program(paddle.nn.Layer):
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)
         tags = sum(map(len, self.columns.tags.values()))
+        times, summary = len(self.columns.times), len(self.columns.edge_summary)
+        vectors = sum(each["width"] for each in self.columns.embeddings.values())
         propagates = any(member.depth for member in self.members) or self.smoothing
         reads_edges = propagates or any(each.parts_of(Structure) for each in self.encoders)
         specs = [
             (numeric, [None, numeric], self.columns.features_dtype, "features"),
             (coded, [None, coded], "int64", "codes"),
             (tags, [None, tags], "float32", "tags"),
+            (times, [None, times], "float64", "times"),
+            (vectors, [None, vectors], "float32", "embeddings"),
+            (summary, [None, summary], "float32", "edge_summary"),
+            (self.columns.terms, [1], "int64", "nodes"),
+            (self.columns.terms, [None, 3], "int64", "terms"),
             (reads_edges, [None, 2], "int64", "edges"),
             (propagates, [None], "float32", "weights"),
             (self.smoothing, [None, len(self.model.classes)], "float32", "labels"),
@@ -51,7 +58,7 @@ class Program(paddle.nn.Layer):
         inputs = {spec.name: tensor for spec, tensor in zip(self.input_specs(), tensors)}
         edges: Any = None
         if "edges" in inputs:
-            count = paddle.shape(tensors[0])[0].astype("int64")
+            count = inputs.get("nodes", paddle.shape(tensors[0]))[0].astype("int64")
             weights = inputs.get("weights")
             if weights is None:  # only degrees are read
                 weights = paddle.ones_like(inputs["edges"][:, 0], "float32")

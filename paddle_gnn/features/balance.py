@@ -9,8 +9,8 @@ import numpy as np
 
 from paddle_gnn.features.evidence import CERTAIN, LIKELY, Differences, Read, Sample, standard_score
 from paddle_gnn.features.kind import Kind
+from paddle_gnn.features.tags import Tags
 from paddle_gnn.features.total import Total
-from paddle_gnn.features.words import Words
 from paddle_gnn.graph import Graph
 
 # Standard scores: chance explains the first of each pair, and the second is believed.
@@ -20,13 +20,16 @@ _LABELS_FOR_HALF_A_SHARE = 20_000
 _ROOM = (0.5, 4)
 
 
-def balancing_factors(graph: Graph, read: Read, parts: list[Kind], vocabulary: Kind) -> np.ndarray:
-    """A factor for each feature of the ``parts``, of which ``vocabulary`` is one."""
+def balancing_factors(
+    graph: Graph, read: Read, parts: list[Kind], vocabularies: list[Kind]
+) -> np.ndarray:
+    """A factor for each feature of the ``parts``. All ``vocabularies`` get the first's variance."""
     found = Differences.of(Sample.training(graph), read)
     variance, statistic, freedom = found.variance, found.statistic, found.freedom
-    kinds = np.split(np.arange(len(variance)), np.cumsum([part.width for part in parts[:-1]]))
-    words = kinds.pop(parts.index(vocabulary))
-    others = np.concatenate(kinds)
+    bounds = np.cumsum([part.width for part in parts[:-1]])
+    columns_of = dict(zip(parts, np.split(np.arange(len(variance)), bounds)))
+    words, *further = (columns_of.pop(each) for each in vocabularies)
+    others = np.concatenate([words[:0], *columns_of.values()])
 
     def pooled(columns: np.ndarray) -> np.ndarray:
         """The score of many weak columns together, to which one strong one adds little."""
@@ -35,20 +38,25 @@ def balancing_factors(graph: Graph, read: Read, parts: list[Kind], vocabulary: K
         return standard_score(capped.sum(), freedom * max(len(varying), 1))
 
     scores = found.scores
-    for columns in kinds:
+    for columns in columns_of.values():
         scores[columns] = np.maximum(scores[columns], pooled(columns))
     labels = len(graph.split.train)
     # Words that tell nothing need no shelter.
     trust, belief = _belief(pooled(words), _WORDS), _belief(scores, _OTHERS) ** 2
     least = 1 - trust * _LABELS_FOR_HALF_A_SHARE / (_LABELS_FOR_HALF_A_SHARE + labels)
     shares = np.maximum(belief, least / max(variance[others].sum(), 1))
-    for part, columns in zip((part for part in parts if part is not vocabulary), kinds):
+    for part, columns in columns_of.items():
         if isinstance(part, Total):  # telling words already say most of what their total does
             shares[columns] *= 1 - 0.9 * trust
-    if isinstance(vocabulary, Words):
-        room = np.interp((1 - trust) * belief[others].max(), (0, 1), _ROOM) * variance[words].sum()
+    if not isinstance(vocabularies[0], Tags):
+        room = (
+            np.interp((1 - trust) * belief[others].max(initial=0), (0, 1), _ROOM)
+            * variance[words].sum()
+        )
         shares *= (room or 1) / max(shares[others] @ variance[others], 1)
     shares[words] = 1
+    for columns in further:
+        shares[columns] = (variance[words].sum() or 1) / (variance[columns].sum() or 1)
     return np.sqrt(shares).astype(np.float32)
 
 

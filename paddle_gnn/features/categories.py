@@ -16,9 +16,8 @@ from paddle_gnn.features.layout import as_features
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.schema import missing_column
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.columns import Matrix, TextColumn
+from paddle_gnn.graph.columns import TextColumn
 from paddle_gnn.graph.spelling import fold
-from paddle_gnn.propagation.diffusion import Features
 
 _MOST_CATEGORIES = 1000
 _MANY_VALUES = 2000
@@ -57,7 +56,7 @@ class Categories:
         return [cell]
 
     def reader(self, graph: Graph, notes: list[str]) -> Reader:
-        column = _as_text(graph, self.column)
+        column = as_text(graph, self.column)
         exact = {value: index for index, value in enumerate(self.values)}
         folded = {fold(value): index for value, index in exact.items()}
         positions, ends, unseen = array("i"), array("q", [0]), 0
@@ -82,12 +81,7 @@ class Categories:
         entries = (np.ones(len(positions), np.float32), positions, np.append(ends, ends[-1]))
         by_code = sp.csr_array(entries, shape=(len(ends), self.width))
 
-        def read(rows: Rows, _: Matrix) -> Features:
-            codes = column.codes
-            some = resident(codes[rows]) if isinstance(rows, slice) else gather(codes, rows)
-            return as_features(by_code[some])
-
-        return read
+        return lambda rows, _: as_features(by_code[codes_of(column, rows)])
 
 
 def count_cells(column: TextColumn) -> np.ndarray:
@@ -98,10 +92,30 @@ def count_cells(column: TextColumn) -> np.ndarray:
     return counts[1:]
 
 
-def cells_in(column: TextColumn) -> Iterator[str]:
-    """Each distinct cell, in the order of the codes."""
+def codes_of(column: TextColumn, rows: Rows) -> np.ndarray:
+    return resident(column.codes[rows]) if isinstance(rows, slice) else gather(column.codes, rows)
+
+
+def batches_of(column: TextColumn) -> Iterator[np.ndarray]:
+    """The distinct cells, in the order of the codes."""
     starts = range(0, len(column.values), _VALUES_AT_ONCE)
-    return map(str, chain.from_iterable(column.values[at : at + _VALUES_AT_ONCE] for at in starts))
+    return (column.values[start : start + _VALUES_AT_ONCE] for start in starts)
+
+
+def cells_in(column: TextColumn) -> Iterator[str]:
+    return map(str, chain.from_iterable(batches_of(column)))
+
+
+def values_at(column: TextColumn, codes: np.ndarray) -> list[str]:
+    """A store reads a run of values far faster than scattered ones."""
+    if len(codes) and np.ptp(codes) < 8 * len(codes):
+        first = codes.min()
+        return column.values[first : codes.max() + 1][codes - first].tolist()
+    return column.values[codes].tolist()
+
+
+def some_values(column: TextColumn) -> list[str]:
+    return list(map(str, column.values[:: 1 + len(column.values) // 100]))
 
 
 def recurring(spellings: Counter[str], most: int, rows: int) -> list[str]:
@@ -118,7 +132,7 @@ def recurring(spellings: Counter[str], most: int, rows: int) -> list[str]:
     return sorted(value for value in common if counts[value] < rows)
 
 
-def _as_text(graph: Graph, name: str) -> TextColumn:
+def as_text(graph: Graph, name: str) -> TextColumn:
     if name in graph.text_columns:
         return graph.text_columns[name]
     if name not in (names := graph.feature_names or ()):

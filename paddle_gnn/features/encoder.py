@@ -6,18 +6,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from paddle_gnn.errors import require_choice
+from paddle_gnn.errors import InputError, require_choice
 from paddle_gnn.features import layout
 from paddle_gnn.features.balance import balancing_factors
 from paddle_gnn.features.categories import Categories
+from paddle_gnn.features.dates import Dates
+from paddle_gnn.features.edge_features import EdgeFeatures, edge_columns_of, gives_label_away
 from paddle_gnn.features.edge_weights import EdgeWeights
+from paddle_gnn.features.embeddings import Embeddings
 from paddle_gnn.features.evidence import prefers_structure
-from paddle_gnn.features.kind import Kind, NumericKind, Rows
+from paddle_gnn.features.kind import Kind, Rows
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.schema import Schema, arranged
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.features.tags import Tags
+from paddle_gnn.features.text import Text
+from paddle_gnn.features.text_evidence import text_tells
 from paddle_gnn.features.total import Total
 from paddle_gnn.features.unscaled import Unscaled
 from paddle_gnn.features.words import FEWEST_WORDS, Words
@@ -26,11 +31,9 @@ from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.diffusion import Features
 
 Part = TypeVar("Part")
-KINDS = {
-    each.kind: each for each in (Words, Total, Measurements, Unscaled, Categories, Tags, Structure)
-}
-# A column of text is of the first of these kinds that fits it.
-_TEXT_KINDS = (Tags, Categories)
+_OF_NUMBERS = (Words, Total, Measurements, Unscaled)
+_OF_TEXT = (Dates, Tags, Categories, Text, Embeddings)
+KINDS = {each.kind: each for each in (*_OF_NUMBERS, *_OF_TEXT, EdgeFeatures, Structure)}
 _DESCRIPTIONS = {
     "auto": "scaled by kind",
     "row": "row-normalised",
@@ -63,40 +66,58 @@ class Encoder:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def fit(cls, graph: Graph, scaling: str = "auto", numbers: Numbers | None = None) -> "Encoder":
-        """``numbers`` are the graph's, for a caller that goes on to encode them."""
+    def fit(
+        cls,
+        graph: Graph,
+        scaling: str = "auto",
+        numbers: Numbers | None = None,
+        structure: bool = False,
+        text_model: str | None = None,
+        derived: bool = True,
+    ) -> "Encoder":
+        """``numbers`` are the graph's, for a caller that goes on to encode them.
+
+        ``structure`` adds degrees and identities to any other features. Without ``derived``, free
+        text, dates and edge columns are left out.
+        """
         require_choice("scaling", scaling, SCALINGS)
         numbers = numbers or Numbers(graph)
         notes: list[str] = []
         empty = numbers.count_empty() if graph.num_features else 0
-        parts = _numeric_parts(numbers, scaling, notes) + _text_parts(graph, notes)
-        if not parts:
+        parts = _numeric_parts(numbers, scaling, notes)
+        parts += _text_parts(graph, text_model, derived, notes)
+        if is_bare := not parts:
             notes.append("no features, so they are made from the structure: degrees and identities")
-        encoder = cls._of(graph, scaling, parts or [Structure.fit(graph)], notes)
+        parts += [Structure.fit(graph)] if is_bare or structure else []
+        parts += _edge_parts(graph, notes) if derived else []
+        encoder = cls._of(graph, scaling, parts, notes)
         if empty:
             notes.append(f"filled {empty:,} empty feature cell(s) with {encoder._filler(numbers)}")
-        if not parts or scaling != "auto" or not len(graph.split.train):
+        weighs = scaling == "auto" or structure or any(isinstance(each, Text) for each in parts)
+        if (is_bare and len(parts) == 1) or not weighs or not len(graph.split.train):
             return encoder
-        return encoder._weighed(graph, numbers)
+        return encoder._weighed(graph, numbers, scaling)
 
     @classmethod
     def _of(cls, graph: Graph, scaling: str, parts: list[Kind], notes: list[str]) -> "Encoder":
         return cls(
             _equal_scaling(parts, graph.num_features) if scaling == "auto" else scaling,
-            Schema.of(graph) if isinstance(parts[0], NumericKind) else Schema(0, None, False),
+            Schema.of(graph) if type(parts[0]) in _OF_NUMBERS else Schema(0, None, False),
             parts,
             normalizes_rows=scaling in ("row", "tfidf"),
             edge_weights=EdgeWeights.fit(graph),
             notes=notes,
         )
 
-    def _weighed(self, graph: Graph, numbers: Numbers) -> "Encoder":
+    def _weighed(self, graph: Graph, numbers: Numbers, scaling: str) -> "Encoder":
         """With what the training labels say of the columns taken into account."""
         tags = sorted(self.parts_of(Tags), key=lambda part: (-part.width, part.column))
-        vocabularies: list[Kind] = [*self.parts_of(Words)]
-        vocabularies += [part for part in tags if part.width >= FEWEST_WORDS]
+        vocabularies: list[Kind] = [*self.parts_of(Words), *self.parts_of(Text)]
+        vocabularies += [*self.parts_of(Embeddings), *self.parts_of(Structure)]
+        if not vocabularies:
+            vocabularies += [part for part in tags if part.width >= FEWEST_WORDS][:1]
         is_mixed = bool(vocabularies) and len(self.parts) > 1
-        if not is_mixed and self.width >= FEWEST_WORDS:
+        if not is_mixed and (vocabularies or self.width >= FEWEST_WORDS):
             return self
         encode = self.reader(graph, numbers=numbers)
 
@@ -104,15 +125,16 @@ class Encoder:
             return layout.as_matrix(encode(nodes))
 
         if is_mixed:
-            factors = balancing_factors(graph, read, self.parts, vocabularies[0])
-            return replace(self, scaling="auto", factors=factors)
+            factors = balancing_factors(graph, read, self.parts, vocabularies)
+            return replace(self, scaling=scaling, factors=factors)
         if not prefers_structure(graph, lambda nodes: layout.to_dense(read(nodes))):
             return self
         note = (
             "no column tells the classes of the training nodes apart, so the features "
             "are made from the structure: degrees and identities"
         )
-        return self._of(graph, "auto", [Structure.fit(graph)], [note])
+        earlier = [each for each in self.notes if each.startswith("left out")]
+        return self._of(graph, "auto", [Structure.fit(graph)], [*earlier, note])
 
     def _filler(self, numbers: Numbers) -> str:
         if self.parts_of(Measurements):
@@ -140,9 +162,10 @@ class Encoder:
         return bool(others) or part.width != self.schema.count or not as_given
 
     def __str__(self) -> str:
-        if self.parts_of(Structure):
+        if len(self.parts) == 1 and self.parts_of(Structure):
             return f"{self.width:,} structural features" + ", row-normalised" * self.normalizes_rows
-        return f"{self.width:,} features, {_DESCRIPTIONS[self.scaling]}"
+        structure = ", with the structure" * len(self.parts_of(Structure))
+        return f"{self.width:,} features, {_DESCRIPTIONS[self.scaling]}{structure}"
 
     def reader(
         self, graph: Graph, notes: list[str] | None = None, numbers: Numbers | None = None
@@ -207,18 +230,41 @@ def _numeric_parts(numbers: Numbers, scaling: str, notes: list[str]) -> list[Kin
     return [part for part in (words, total, measurements) if part]
 
 
-def _text_parts(graph: Graph, notes: list[str]) -> list[Kind]:
-    parts: list[Categories] = []
+def _text_parts(graph: Graph, model: str | None, derived: bool, notes: list[str]) -> list[Kind]:
+    """A column of text is of the first kind that fits it: dates, tags, categories or free text."""
+    parts: list[Any] = []
     for name, column in graph.text_columns.items():
-        if part := next(filter(None, (kind.fit(name, column) for kind in _TEXT_KINDS)), None):
+        dates = Dates.fit(graph, name) if derived else None
+        if part := dates or Tags.fit(name, column) or Categories.fit(name, column):
             parts.append(part)
+        elif derived and (text := Text.fit(name, column)) and text_tells(graph, text):
+            parts += [text, Embeddings.fit(name, model)] if model else [text]
         else:
-            reason = "it is not categorical" if len(column.values) > 1 else "it has one value"
+            reason = (
+                "it says nothing of the labels" if len(column.values) > 1 else "it has one value"
+            )
             notes.append(f"left out the text column {name!r}: {reason}")
-    for kind in _TEXT_KINDS:
+    if model and not any(isinstance(part, Embeddings) for part in parts):
+        raise InputError(
+            f"text_model has no effect, as {graph.name} has no free text that tells its labels "
+            "apart. Leave it out."
+        )
+    for kind in _OF_TEXT:
         if names := [part.column for part in parts if type(part) is kind]:
             notes.append(f"encoded as {kind.kind}: {', '.join(names)}")
-    return [*parts]
+    return parts
+
+
+def _edge_parts(graph: Graph, notes: list[str]) -> list[Kind]:
+    leaks = [each for each in edge_columns_of(graph) if gives_label_away(graph, each)]
+    notes += [f"left out the edge column {each.name!r}: it gives the label away" for each in leaks]
+    part = EdgeFeatures.of(graph, leaks)
+    columns = ", ".join(each.name for each in edge_columns_of(graph) if each not in leaks)
+    if part:
+        notes.append(f"encoded from each node's edges: {columns or 'their repeats'}")
+    elif columns:
+        notes.append(f"left out the edge column(s) {columns}: they say nothing of the labels")
+    return [part] if part else []
 
 
 def _equal_scaling(parts: list[Kind], num_numeric: int) -> str:

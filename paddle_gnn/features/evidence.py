@@ -16,6 +16,7 @@ LIKELY, CERTAIN = 2.5, 5.5
 # Enough labels put even a slight difference beyond chance. Much is this share of the variance for
 # each class after the first, or else the second share.
 _MUCH = (0.06, 0.3)
+FEW_LABELS = 40  # which can show nothing to be useless
 _CELLS_AT_ONCE = 1 << 21
 _GLANCE = 2000
 _MOST_MULTIPLIED = 10

@@ -4,7 +4,7 @@ A reader makes a `RawGraph`, and `Graph.build` sends it through a `Backend`. The
 `store.writing.OnDisk`. Every check and note belongs to the way there, so both give one graph.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency, build_adjacency
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn, checked_features
+from paddle_gnn.graph.edge_summary import EdgeSummary
 from paddle_gnn.graph.edges import (
     EdgeStream,
     as_pairs,
@@ -47,6 +48,7 @@ class RawGraph:
     name: str = "graph"
     notes: Sequence[str] = ()
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    summarize_edges: Callable[[Adjacency], EdgeSummary | None] = lambda _: None
 
     @property
     def num_nodes(self) -> int:

@@ -12,6 +12,7 @@ from paddle_gnn.graph import builder
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn
+from paddle_gnn.graph.edge_summary import EdgeSummary
 from paddle_gnn.graph.splits import PARTS, Split, stratified_split
 from paddle_gnn.graph.store_handle import Store
 
@@ -31,6 +32,7 @@ class Graph:
         read_options: the keywords of `pg.load` that read the same kind of tables again, such as
             the id and label columns; plain data, which `pg.load` takes as ``roles_hint``.
         weighted: whether the edges came with weights, even if all are 1.
+        edge_summary: for each node, what the further columns and the repeats of an edge table say.
     """
 
     adjacency: Adjacency
@@ -46,6 +48,7 @@ class Graph:
     store: Store | None = None
     read_options: Mapping[str, Any] = field(default_factory=dict)
     weighted: bool = False
+    edge_summary: EdgeSummary | None = None
 
     @classmethod
     def from_arrays(
@@ -103,6 +106,7 @@ class Graph:
             tuple(dict.fromkeys([*raw.notes, *raw.labels.notes, *edge_notes])),
             read_options=dict(raw.read_options),
             weighted=raw.edges.weighted or raw.edges.summed,
+            edge_summary=raw.summarize_edges(adjacency),
         )
 
     @property

@@ -49,6 +49,7 @@ def load(
     split_seed: int = 0,
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     node_sheet: str | None = None,
     edge_sheet: str | None = None,
@@ -80,6 +81,7 @@ def load(
         split_index: which of several stored splits, from 0.
         train_size, val_size, split_seed: draw a stratified split; shares, or nodes per class.
         header, decimal, encoding, node_sheet, edge_sheet: where a file leaves them unclear.
+        date_order: "dmy" or "mdy", for dates such as 03/04/2021.
         roles_hint: the ``read_options`` of the graph that trained a model. They apply where such
             columns exist, and labels become optional.
         memory, scheduler, scratch: for a store, the most resident memory, such as "8G"; a Dask

@@ -51,6 +51,7 @@ class Model(ABC):
     Args:
         class_weight: ``"balanced"`` makes rare classes count as much as common ones.
         calibrate: fit the probabilities to the validation nodes. It never changes a label.
+        text_model: a pretrained model whose vectors join each free text's terms.
         device: ``cpu`` or ``gpu``.
         seed: the same seed gives the same predictions.
 
@@ -66,6 +67,7 @@ class Model(ABC):
 
     class_weight: str | None = None
     calibrate: bool = True
+    text_model: str | None = None
     device: str = "cpu"
     seed: int = 0
 
@@ -209,6 +211,8 @@ class Model(ABC):
         self.read_options = dict(graph.read_options)
         if graph.adjacency.directed:  # a graph from arrays has no options that say so
             self.read_options["directed"] = True
+        if graph.edge_summary is not None:
+            self.read_options["edge_repeats"] = True
         logits = self._fit(graph, history, progress)
         if not np.isfinite(logits[graph.split.train[:1000]]).all():
             raise InputError(DIVERGED)  # in the last step, which the loop does not check

@@ -63,6 +63,7 @@ class NetworkModel(Model):
         patience: stop after so many epochs without a better validation loss, and restore the
             best weights. None runs every epoch and skips the validation pass.
         scaling: of the features: ``row``, ``tfidf``, ``standard``, ``none`` or ``auto``.
+        structure: add degrees and node identities to the other features.
         smooth: apply Correct and Smooth, with the labels of `known_nodes`.
 
     Attributes after `fit`:
@@ -76,6 +77,7 @@ class NetworkModel(Model):
     optimizer: str = "adam"
     patience: int | None = None
     scaling: str = "auto"
+    structure: bool = False
     smooth: bool = False
 
     @abstractmethod
@@ -103,12 +105,17 @@ class NetworkModel(Model):
         """Whether the logits are linear in the features."""
         return getattr(self, "layers", None) == 1
 
+    @property
+    def encoding(self) -> dict[str, Any]:
+        """The keywords that decide the features."""
+        return {"scaling": self.scaling, "structure": self.structure, "text_model": self.text_model}
+
     def weighted_members(self) -> list[tuple["NetworkModel", float]]:
         return [(self, 1.0)]
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         with self._timed("prepare"):
-            context = self.prepare(Context.for_training(graph, self.scaling), progress)
+            context = self.prepare(Context.for_training(graph, **self.encoding), progress)
         self.notes = list(self.encoder.notes)
         wanted = {"train": history, "val": history or self.patience, "test": history == "test"}
         watched = tuple(part for part in wanted if wanted[part] and len(getattr(graph.split, part)))

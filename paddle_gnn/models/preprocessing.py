@@ -43,7 +43,7 @@ def propagate(
 
         return propagate_stored(graph, scaling, int(hops), nodes, normalize_adjacency)
     numbers = Numbers(graph)
-    encoder = Encoder.fit(graph, scaling, numbers)
+    encoder = Encoder.fit(graph, scaling, numbers, derived=False)
     rows = graph.num_nodes if nodes is None else len(nodes)
     remedy = "Ask for fewer rows with nodes=."
     require_memory(4 * rows * encoder.width * min(hops + 1, 3), "Propagating", remedy)

@@ -48,6 +48,8 @@ SETTINGS = {
     "scaling": Setting(
         str, "of the features", choices=("auto", "row", "tfidf", "standard", "none")
     ),
+    "structure": Setting(bool, "add degrees and node identities to the features"),
+    "text_model": Setting(str, "a pretrained ONNX text model: its name on the Hub, or a folder"),
     "normalize_adjacency": Setting(bool, "scale A + I by the degrees"),
     "class_weight": Setting(str, "make rare classes count as much", choices=("balanced",)),
     "smooth": Setting(bool, "apply Correct and Smooth to the predictions"),

@@ -66,7 +66,9 @@ class Auto(Model):
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         budget = Budget(self.budget, self.trials)
-        common = {name: self.settings[name] for name in ("seed", "class_weight", "device")}
+        common = {
+            name: self.settings[name] for name in ("seed", "class_weight", "text_model", "device")
+        }
         if len(graph.split.train) + len(graph.split.val) < FEWEST_LABELS:
             split = graph.split
             if self.refit:
@@ -107,7 +109,7 @@ class Auto(Model):
                 bar.update(done - shown)
                 shown = done
 
-            runner = TrialRunner(graph, folds, balanced=self.class_weight is not None)
+            runner = TrialRunner(graph, folds, self.class_weight is not None, self.text_model)
             tuner = Tuner(runner, budget, common, report)
             tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
             for position, family in enumerate(first_families(train_size)):

@@ -10,6 +10,8 @@ import numpy as np
 
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.measurements import Measurements
+from paddle_gnn.features.structure import Structure
+from paddle_gnn.features.text import Text
 from paddle_gnn.features.words import Words
 from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.message_passing import MessagePassingModel
@@ -23,9 +25,17 @@ from paddle_gnn.training.context import Context, Nodes
 
 Settings = dict[str, Any]
 Step = tuple[str, int]  # a setting, and the direction in which it moves
-Contexts = Callable[[str], Context]  # the graph under each scaling
+Contexts = Callable[..., Context]  # the graph as some keywords of `Encoder.fit` encode it
 
-_NOT_IN_TITLES = ("seed", "class_weight", "device", "weight_decay", "scaling", "epochs")
+_NOT_IN_TITLES = (
+    "seed",
+    "class_weight",
+    "device",
+    "text_model",
+    "weight_decay",
+    "scaling",
+    "epochs",
+)
 
 
 class Candidate(Protocol):
@@ -86,7 +96,7 @@ class NetworkCandidate:
 
     def fit(self, contexts: Contexts, fold: Fold, seconds: float = math.inf) -> None:
         model, deadline = self.model, time.perf_counter() + seconds
-        self._context = model.prepare(contexts(model.scaling))
+        self._context = model.prepare(contexts(**model.encoding))
         split, balanced = Split(fold.train, fold.held[:0], fold.held[:0]), bool(model.class_weight)
         model.fit_network(Job(self._context, split, fold.labels, (), balanced, deadline))
         model.epochs = model.epochs_run
@@ -113,6 +123,8 @@ class NetworkCandidate:
             for name, values in self.search_space.items():
                 if beyond := [value for value in values if direction * (value - now[name]) > 0]:
                     yield (name, direction), changed(**{name: beyond[0 if direction > 0 else -1]})
+        if not model.encoder.parts_of(Structure) or model.structure:
+            yield ("structure", 0), changed(structure=not model.structure)
         for scaling in _scalings(model.encoder):
             if scaling != now["scaling"]:
                 # Only these models rescale their inputs, so that the same decay still suits.
@@ -122,6 +134,8 @@ class NetworkCandidate:
 
 def _scalings(encoder: Encoder) -> tuple[str, ...]:
     """Those that suit the columns. Dividing whole rows would divide words by measurements."""
+    if len(encoder.parts) > 1 and len(encoder.parts_of(Structure)) or len(encoder.parts_of(Text)):
+        return ()
     if encoder.parts_of(Measurements):
         return ("standard",) if encoder.parts_of(Words) else ("standard", "none")
     if encoder.parts_of(Words) or encoder.normalizes_rows:

@@ -55,7 +55,9 @@ class _CachingContext(Context):
 class TrialRunner:
     """Trains candidates on one graph, which has its training and validation labels only."""
 
-    def __init__(self, graph: Graph, folds: list[Fold], balanced: bool) -> None:
+    def __init__(
+        self, graph: Graph, folds: list[Fold], balanced: bool, text_model: str | None = None
+    ) -> None:
         load_kernels()  # loading must not use up one candidate's seconds
         import_module("scipy.optimize")
         nobody, store = graph.split.test[:0], graph.store and graph.store.budget_only()
@@ -66,15 +68,16 @@ class TrialRunner:
         truths = [fold.labels[fold.held] for fold in folds]
         self.scorer = Scorer(self.task, np.concatenate(truths), balanced)
         self._first_scorer = Scorer(self.task, truths[0], balanced)
-        self._contexts: dict[str, Context] = {}
-        self._contexts[self.context().encoder.scaling] = self.context()
+        self._text_model = text_model
+        self._contexts: dict[tuple[str, bool], Context] = {}
+        self._contexts[self.context().encoder.scaling, False] = self.context()
 
-    def context(self, scaling: str = "auto") -> Context:
-        if scaling not in self._contexts:
-            self._contexts[scaling] = _CachingContext(
-                **vars(Context.for_training(self.graph, scaling))
-            )
-        return self._contexts[scaling]
+    def context(self, scaling: str = "auto", structure: bool = False, **_: object) -> Context:
+        if (scaling, structure) not in self._contexts:
+            more = {"structure": structure, "text_model": self._text_model}
+            fitted = Context.for_training(self.graph, scaling, **more)
+            self._contexts[scaling, structure] = _CachingContext(**vars(fitted))
+        return self._contexts[scaling, structure]
 
     def run(
         self, family: Family, candidate: Candidate, folds: list[Fold], seconds: float, rival: float

@@ -21,7 +21,7 @@ _LONGEST_START = 0.12
 _LONGEST_TRIAL = 0.3
 _NEVER_DROPPED = 3
 _CLOSE = 1.12
-_FIRST_TO_TUNE = ("weight_decay", "scaling")
+_FIRST_TO_TUNE = ("weight_decay", "scaling", "structure")
 
 
 @dataclass

@@ -198,7 +198,7 @@ def propagate_stored(
     graph: Graph, scaling: str, hops: int, nodes: np.ndarray | None, normalize: bool
 ) -> np.ndarray:
     """Â^K X for ``nodes``; for all nodes, as a read-only array on disk."""
-    encoder = Encoder.fit(graph, scaling)
+    encoder = Encoder.fit(graph, scaling, derived=False)
     source = StoredFeatures(graph, encoder, encoder.reader(graph))
     diffuser = Diffuser(source, normalize, encoder.width)
     groups = [[0.0] * hops + [1.0]]

@@ -15,6 +15,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.columns import Matrix, TextColumn
+from paddle_gnn.graph.edge_summary import EdgeSummary
 from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.store.checksums import survey
@@ -77,7 +78,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
     }
     ids: Any = _text(arrays, "ids") if "ids_text" in arrays else arrays.get("ids")
     fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()
-    names = manifest["feature_names"]
+    names, summed = manifest["feature_names"], manifest.get("edge_summary")
     reopen = partial(open_store, folder, limits[0], limits[1], limits[2], check=False)
     return Graph(
         adjacency,
@@ -95,6 +96,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
         ),
         read_options=manifest["read_options"],
         weighted=manifest["weighted"] if manifest["version"] > 1 else "weights" in arrays,
+        edge_summary=EdgeSummary(tuple(summed), arrays["edge_summary"]) if summed else None,
     )
 
 

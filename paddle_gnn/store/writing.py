@@ -159,6 +159,7 @@ class OnDisk(Backend):
             self.save("features_values", features.data)
         elif "features" not in self._written:
             self.keep_features(checked_features(features), graph.feature_names)
+        self.save("edge_summary", graph.edge_summary and graph.edge_summary.matrix)
         self.save("labels", graph.labels)
         for part in PARTS:
             self.save(part, getattr(graph.split, part), np.int64)
@@ -183,6 +184,7 @@ class OnDisk(Backend):
             "num_features": graph.num_features,
             "feature_names": graph.feature_names,
             "text_columns": list(graph.text_columns),
+            "edge_summary": graph.edge_summary and graph.edge_summary.names,
             "classes": classes.tolist(),
             "split": graph.split.name,
             "notes": graph.notes,

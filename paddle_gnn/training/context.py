@@ -89,10 +89,10 @@ class Context:
     cache: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
-    def for_training(graph: Graph, scaling: str = "auto") -> "Context":
-        """With an encoder that is fitted to ``graph``."""
+    def for_training(graph: Graph, scaling: str = "auto", **more: Any) -> "Context":
+        """With an encoder that is fitted to ``graph``, with ``more`` keywords of `Encoder.fit`."""
         numbers = Numbers(graph)
-        encoder = Encoder.fit(graph, scaling, numbers)
+        encoder = Encoder.fit(graph, scaling, numbers, **more)
         unit = encoder.edge_weights.unit if encoder.edge_weights else 1.0
         return Context(graph, encoder, encoder.reader(graph, numbers=numbers), unit)
 

@@ -11,6 +11,7 @@ from paddle_gnn._runtime.budget import bytes_in
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.structure import Structure
+from paddle_gnn.features.text import Text
 from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.internals import cpu_tensor
 from paddle_gnn.nn.tensor_maps import Operand
@@ -33,6 +34,8 @@ def choose_context(context: Context, workload: Workload, progress: bool | None =
     context = replace(context, workload=workload, progress=progress)
     if graph.store is None or not workload.precomputed or context.encoder.parts_of(Structure):
         return context
+    if context.encoder.parts_of(Text) and footprint.fits(graph, workload.memory):
+        return context  # in blocks, a text's many terms would be dense
     multiplied_out = 4 * graph.num_nodes * min(sizes[0], 4 * graph.num_features)
     in_blocks = footprint.works_in_blocks(graph, workload.memory + multiplied_out)
     return DiskContext(**vars(context)) if in_blocks else context

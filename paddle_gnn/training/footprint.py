@@ -8,7 +8,10 @@ import numpy as np
 
 from paddle_gnn._runtime.mapped import WINDOW_BYTES
 from paddle_gnn._runtime.memory import available_memory, is_available
+from paddle_gnn.features.categories import some_values
+from paddle_gnn.features.text import SHORT
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.columns import TextColumn
 
 # Freed blocks that the allocator keeps, and the libraries that write predictions and the report.
 _OVERHEAD = 70_000_000
@@ -139,13 +142,22 @@ def load_kernels() -> None:
 
 def _is_dense(graph: Graph) -> bool:
     has_array = isinstance(graph.features, np.ndarray) and graph.num_features > 0
-    return has_array and not graph.text_columns
+    return has_array and not graph.text_columns and graph.edge_summary is None
 
 
 def _features(graph: Graph) -> int:
     """Bytes once encoded. A sparse array's size counts its entries; the structure gives three."""
-    codes = graph.num_nodes * (len(graph.text_columns) or (0 if graph.num_features else 3))
-    return (4 if _is_dense(graph) else 12) * (graph.features.size + codes)
+    per_node = sum(map(_entries, graph.text_columns.values())) or (0 if graph.num_features else 3)
+    per_node += len(graph.edge_summary.names) if graph.edge_summary else 0
+    return (4 if _is_dense(graph) else 12) * (graph.features.size + graph.num_nodes * per_node)
+
+
+def _entries(column: TextColumn) -> int:
+    """For a cell: one category, or the terms of a free text."""
+    if 20 * len(column.values) < len(column.codes) or not (some := some_values(column)):
+        return 1
+    characters = sum(map(len, some)) // len(some)
+    return 3 * characters if characters < SHORT else characters // 4
 
 
 def _copied_shares(graph: Graph, targets: int, hops: int) -> tuple[float, float]:

@@ -13,6 +13,7 @@ CHOICES = {
     "feature_rows": ("table", "id"),
     "repeats": ("max", "sum"),
     "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
 }
 
 
@@ -47,6 +48,7 @@ class ReadOptions:
     split_seed: int = 0
     header: bool | None = None
     decimal: str | None = None
+    date_order: str | None = None
     encoding: str | None = None
     node_sheet: str | None = None
     edge_sheet: str | None = None

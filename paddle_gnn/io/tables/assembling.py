@@ -11,12 +11,12 @@ from paddle_gnn.graph.builder import Backend, RawGraph
 from paddle_gnn.graph.columns import TextColumn, checked_features
 from paddle_gnn.graph.edges import EdgeStream
 from paddle_gnn.graph.labels import Labels
+from paddle_gnn.graph.leaks import find_leaks
 from paddle_gnn.graph.spelling import MISSING, fold
 from paddle_gnn.graph.splits import Split, is_labelled, make_split, stratified_split
 from paddle_gnn.io.formats.options import ReadOptions
 from paddle_gnn.io.tables.columns import left_out_note
 from paddle_gnn.io.tables.features import Block, feature_names, side_by_side
-from paddle_gnn.io.tables.leaks import find_leaks
 from paddle_gnn.io.tables.nodes import NodeCells, NodeTable, read_cells, rows_of_nodes
 from paddle_gnn.io.tables.numbering import Numbered
 

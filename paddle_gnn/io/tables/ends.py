@@ -55,7 +55,7 @@ class EdgeTable:
         if self.weight is not None and not table.has_header:
             parts[2] += " (--weight none ignores it)"
         unused = [name for n, name in enumerate(table.names) if name and n not in used.values()]
-        parts += [f"not used: {names.listed(unused, 4)}"] * bool(unused)
+        parts += [f"others: {names.listed(unused, 4)}"] * bool(unused)
         return f"{table.origin}: {'; '.join(parts)}"
 
 

@@ -1,20 +1,28 @@
 """From tables to a `RawGraph`: open them, number the nodes, read their cells, stream the edges."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from paddle_gnn.features.categories import batches_of, some_values
+from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.builder import Backend, RawGraph
+from paddle_gnn.graph.dates import are_dates, find_order
+from paddle_gnn.graph.edge_summary import EdgeSummary, summarize_edges, summary_names
 from paddle_gnn.graph.edges import EdgeStream, checked_chunks, edges_of_matrix
 from paddle_gnn.io.folders import Files
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 from paddle_gnn.io.tables.assembling import assemble
+from paddle_gnn.io.tables.edge_columns import Reading, choose_readings, edge_rows
 from paddle_gnn.io.tables.edges import edge_chunks
 from paddle_gnn.io.tables.ends import EdgeTable
 from paddle_gnn.io.tables.grids import EdgeMatrix
 from paddle_gnn.io.tables.numbering import Numbered, number_nodes
 from paddle_gnn.io.tables.sources import open_sources
+
+# Rows for each edge that differ from 1 or 2 by less are a few duplicates, and no count of events.
+_ABOUT = 0.15
 
 
 def read_tables(
@@ -30,7 +38,49 @@ def read_tables(
     commas = [each.table.names[each.weight or 0] for each in numbered.edges if each.decimal == ","]
     hints["decimal_commas"] = [*hints.get("decimal_commas", ()), *commas]
     hints |= {} if numbered.first_id is None else {"first_id": numbered.first_id}
-    return replace(raw, ids=ids, name=name, read_options=hints)
+    readings = [] if sources.adjacency else choose_readings(numbered.edges, options)
+    hints |= {"edge_columns": list(map(asdict, readings))} if readings else {}
+    hints |= _date_orders(raw, options)
+    if readings:
+        kinds = ", ".join(f"{each.name!r} ({each.kind})" for each in readings)
+        notes.append(f"edge columns, summed up for each node: {kinds}")
+    summarize = partial(_summarize, numbered, readings, options, backend)
+    return replace(raw, ids=ids, name=name, read_options=hints, summarize_edges=summarize)
+
+
+def _summarize(
+    numbered: Numbered,
+    readings: list[Reading],
+    options: ReadOptions,
+    backend: Backend,
+    adjacency: Adjacency,
+) -> EdgeSummary | None:
+    """None for a plain list of edges, which has each about once, or once in each direction."""
+    tables, edges = numbered.edges, max(adjacency.num_edges, 1)
+    if not readings and not options.hint("edge_repeats"):
+        # Counting the rows of a large table would take a pass over it.
+        rows = sum(
+            each.table.num_rows if each.table.is_small else each.table.expected_rows
+            for each in tables
+        )
+        is_mirrored = not adjacency.directed and abs(rows / edges - 2) < _ABOUT
+        if rows / edges < 1 + _ABOUT or is_mirrored or options.roles_hint is not None:
+            return None
+    columns = [reading.column for reading in readings]
+    backend.require(14 * adjacency.num_nodes * len(summary_names(columns)), "Summing the edges")
+    return summarize_edges(edge_rows(tables, readings, numbered.index), columns, adjacency.indptr)
+
+
+def _date_orders(raw: RawGraph, options: ReadOptions) -> dict[str, Any]:
+    """Whether the day or the month comes first, for each column of dates where that matters."""
+    if options.roles_hint is not None and not options.date_order:
+        return {}  # the model knows which columns it reads as dates, and how
+    orders = {}
+    for name, column in raw.text_columns.items():
+        if are_dates(some_values(column)):
+            where = f"The column {name!r}"
+            orders[name] = find_order(batches_of(column), options.date_order, where)
+    return {"date_orders": orders} if any(orders.values()) else {}
 
 
 def _edge_stream(

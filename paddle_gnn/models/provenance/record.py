@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.numbers import neighbours, pick
 from paddle_gnn.features.schema import Schema
@@ -69,7 +68,7 @@ class Provenance:
         ids = _joined(id_keys(graph, part) for part in parts)
         most = len(ids) if _can_describe(graph, len(ids), _MOST_DESCRIBED) else _FEW
         nodes = _joined(part[:most] for part in parts)[:most]
-        texts = [part.column for part in encoder.parts if isinstance(part, Categories)]
+        texts = [part.column for part in encoder.parts if hasattr(part, "column")]
         features = node_keys.feature_keys(graph, nodes, encoder.schema, texts)
         counts = degrees(graph, nodes)
         telling = agreement.twin_share(features[:1000]) < 0.1

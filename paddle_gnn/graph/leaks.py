@@ -16,6 +16,7 @@ FILLED_WITH_THE_LABEL = "it gives the label away, and is filled in only where th
 _FEWEST_LABELS = 16
 _FEWEST_IN_A_CLASS = 3
 _FEWEST_OTHERS = 3
+_MOST_PLACEHOLDERS = 8
 _MOST_ROWS = 4000
 _MOST_CELLS = 2_000_000
 _MOST_LABEL_COLUMNS = 50
@@ -59,7 +60,9 @@ def find_leaks(
     if len(others) >= _FEWEST_OTHERS:
         theirs = cells(np.sort(random.choice(others, min(len(others), most), replace=False)))
         for column in np.flatnonzero(is_text):  # "pending" says no more than an empty cell
-            theirs[~np.isin(theirs[:, column], values[:, column]), column] = np.nan
+            is_new = ~np.isin(theirs[:, column], values[:, column])
+            if len(np.unique(theirs[is_new, column])) <= _MOST_PLACEHOLDERS:  # names are all new
+                theirs[is_new, column] = np.nan
         filler = np.sort(theirs, axis=0)[len(theirs) // 2]
 
         def is_filler(rows: np.ndarray) -> np.ndarray:
