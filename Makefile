@@ -21,7 +21,7 @@ demo: $(READY)
 	$(BIN)/paddle-gnn train cora --model gcn --engine pgl
 
 test: $(READY)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2
 
 # The tests at the lowest versions that setup.cfg allows: make test-lowest PYTHON=python3.10
 test-lowest:

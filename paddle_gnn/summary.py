@@ -8,7 +8,7 @@ from paddle_gnn._runtime.mapped import gather, release, windows
 from paddle_gnn._runtime.memory import available_memory
 from paddle_gnn._runtime.threads import even_bounds
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.splits import PARTS, is_labelled
+from paddle_gnn.graph.splits import BANDS, PARTS, bands, is_labelled
 from paddle_gnn.training.footprint import training_memory
 
 _BLOCK_CELLS = 4_000_000
@@ -32,6 +32,7 @@ def summarize(graph: Graph) -> dict[str, Any]:
         "text_columns": {name: len(column.values) for name, column in graph.text_columns.items()},
         "classes": graph.num_classes,
         "multilabel": graph.multilabel,
+        "regression": graph.regression,
         "labelled_nodes": labelled,
         "class_counts": dict(zip(map(str, graph.classes.tolist()), counts.tolist())),
         "split": {"name": graph.split.name} | {p: len(getattr(graph.split, p)) for p in PARTS},
@@ -53,6 +54,8 @@ def class_counts(graph: Graph) -> tuple[np.ndarray, int]:
     for block in _blocks(graph.num_nodes, graph.labels[0].size):
         labels = graph.labels[block]
         labels = labels[is_labelled(labels)]
+        if graph.regression:
+            labels = np.zeros(len(labels), int)
         counts += labels.sum(0) if graph.multilabel else np.bincount(labels, minlength=len(counts))
         labelled += len(labels)
         release(graph.labels[block])
@@ -83,6 +86,7 @@ def homophily(graph: Graph) -> dict[str, Any] | None:
     """How often the two labelled ends of an edge share a class; None without such an edge.
 
     ``by_chance`` is the same share with the ends paired at random. A large graph is ``sampled``.
+    Numbers share a class if they are in the same fifth.
     """
     adjacency = graph.adjacency
     entries = len(adjacency.indices)
@@ -100,12 +104,16 @@ def homophily(graph: Graph) -> dict[str, Any] | None:
     if not both.any():
         return None
     sources, targets = sources[both], targets[both]
+    if graph.regression:
+        sources, targets = bands(sources, sources), bands(targets, sources)
     if graph.multilabel:
         share = (sources & targets).any(axis=1).mean()
         chance = (sources & random.permutation(targets)).any(axis=1).mean()
     else:
         share = np.mean(sources == targets)
-        mixes = [np.bincount(end, minlength=graph.num_classes) for end in (sources, targets)]
+        mixes = [
+            np.bincount(end, minlength=graph.num_classes + BANDS) for end in (sources, targets)
+        ]
         chance = mixes[0] @ mixes[1] / len(sources) ** 2
     return {"share": float(share), "by_chance": float(chance), "sampled": entries > most}
 

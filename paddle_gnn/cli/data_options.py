@@ -73,6 +73,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "scratch": _value("DIR", "where to keep blocks meanwhile (default: in the store)"),
     },
     "where a file leaves it unclear": {
+        "task": {"choices": CHOICES["task"], "help": "predict a class or a number"},
         "label_separator": _value("TEXT", "what parts several labels in one cell"),
         "unlabelled": _value("MARKS", "what stands for no label, with commas; or none"),
         "first_id": _value("0|1", "the id of the first row, where rows have none", type=int),

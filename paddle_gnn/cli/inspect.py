@@ -58,6 +58,8 @@ def _classes(summary: dict[str, Any]) -> str:
     labelled = summary["labelled_nodes"]
     if not labelled:
         return "none: no node has a label"
+    if summary["regression"]:
+        return f"none: {labelled:,} nodes have a number, whose fifths count as labels below"
     several = ", several per node" * summary["multilabel"]
     lines = [f"{summary['classes']:,}{several}; {labelled:,} nodes are labelled"]
     counts = sorted(summary["class_counts"].items(), key=lambda item: -item[1])

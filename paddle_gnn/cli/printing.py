@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from paddle_gnn.models.display import FIGURES, rare_class_finding, seconds
+from paddle_gnn.models.display import FIGURES, headline_figures, rare_class_finding, seconds
 
 _MOST_CLASSES = 20
 
 
 def format_training(result: dict[str, Any], with_history: bool) -> str:
     split, figures = result["split"], result["evaluation"]
+    labels = "a number to predict" if "r2" in figures else f"{result['classes']:,} classes"
     lines = {
-        "data": "{data}: {nodes:,} nodes, {edges:,} edges, {classes:,} classes".format(**result),
+        "data": "{data}: {nodes:,} nodes, {edges:,} edges, ".format(**result) + labels,
         "split": "{name}: {train:,} train / {val:,} val / {test:,} test".format(**split),
         **result["description"],
         "rare": _rare_class(figures),
-        "micro F1" if result["multilabel"] else "accuracy": _accuracies(result),
+        result["metric"]: _accuracies(result),
         figures["part"]: _headline_figures(figures),
         "seconds": seconds(result["phases"]),
         "wrote": result.get("out"),
@@ -23,7 +24,7 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
         _history(result["history"]) if with_history and result["history"] else "",
         _leaderboard(result.get("leaderboard", [])),
         "\n".join(f"{name:<10}{text}" for name, text in lines.items() if text),
-        _per_class(figures["per_class"]),
+        _per_class(figures["per_class"]) if "per_class" in figures else "",
     ]
     return "\n\n".join(block for block in blocks if block)
 
@@ -53,6 +54,8 @@ def _accuracies(result: dict[str, Any]) -> str:
 
 
 def _headline_figures(figures: dict[str, Any]) -> str:
+    if "r2" in figures:
+        return ", ".join(f"{k} {v}" for k, v in list(headline_figures(figures).items())[1:])
     shown = (key for key in FIGURES if figures.get(key) is not None)
     return ", ".join(f"{FIGURES[key]} {figures[key]:.1%}" for key in shown)
 

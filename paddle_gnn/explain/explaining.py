@@ -16,6 +16,7 @@ from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.graph import Graph
 from paddle_gnn.training.fitted import FittedModel, FittedNetwork
+from paddle_gnn.training.regression import Regression
 
 _IDS_AT_ONCE = 1 << 16
 
@@ -45,16 +46,25 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
 
     task, classes = model.task, model.classes.tolist()
     chosen = task.decide(final)[0]
+    if isinstance(task, Regression):  # in the label's own unit, or that of its logarithm
+        weights = tuple(weight * task.spread for weight in weights)
+        logits, probability, predicted = logits * task.spread + task.centre, None, chosen.item()
+    else:
+        probability = float(task.probabilities(final, *model.calibration)[0, column])
+        predicted = model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen]
     features = _features(members, parts, weights, _values_of(graph, index))
     linear = all(member.is_linear for member in members)
     notes = _notes(members, linear)
+    if isinstance(task, Regression):
+        scale = f"asinh(value / {task.bend:.4g}), much like its logarithm" if task.bend else ""
+        notes.append(f"The logit is {scale or 'the value itself'}.")
     if model.smoothing:
         notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
     return Explanation(
         node=graph.node_ids(np.array([index])).tolist()[0],
         label=classes[column],
-        probability=float(task.probabilities(final, *model.calibration)[0, column]),
-        predicted=model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen],
+        probability=probability,
+        predicted=predicted,
         logit=float(logits[column]),
         bias=float(logits[column] - sum(feature.contribution for feature in features)),
         exact=linear and len(members) == 1 and not model.smoothing,
@@ -108,6 +118,8 @@ def _neighbours(
 
 
 def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
+    if graph.regression:
+        return [None if np.isnan(value) else value for value in graph.labels[nodes].tolist()]
     if graph.multilabel:
         return [graph.classes[row == 1].tolist() or None for row in graph.labels[nodes]]
     classes = [*graph.classes.tolist(), None]

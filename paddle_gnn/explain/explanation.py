@@ -34,7 +34,7 @@ class Explanation:
     """The logit of ``label`` at ``node``, split once by neighbour and once by feature.
 
     Attributes:
-        probability: the model's, for ``label``.
+        probability: the model's, for ``label``; None for a number.
         predicted: the model's label; a list where nodes have several.
         neighbours, features: all that contribute, largest in size first. With ``bias``, either
             list adds up to ``logit``. A negative contribution counts against the label.
@@ -45,7 +45,7 @@ class Explanation:
 
     node: Any
     label: Any
-    probability: float
+    probability: float | None
     predicted: Any
     logit: float
     bias: float
@@ -99,8 +99,11 @@ class Explanation:
         )
 
     def _headline(self) -> list[str]:
-        title = f"node {self.node}: {self.label}, probability {self.probability:.1%}"
-        if self.predicted not in (self.label, [self.label]):
+        if self.probability is None:
+            title = f"node {self.node}: {self.label} {self.predicted:,.6g}"
+        else:
+            title = f"node {self.node}: {self.label}, probability {self.probability:.1%}"
+        if self.probability is not None and self.predicted not in (self.label, [self.label]):
             title += f" (predicted: {_words(self.predicted)})"
         parts = f"contributions {_total(self.features):+.3f} and bias {self.bias:+.3f}"
         return [title, f"logit {self.logit:+.3f} = {parts}"]

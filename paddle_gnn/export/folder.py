@@ -73,7 +73,10 @@ def _manifest(program: Program) -> dict[str, Any]:
         "directed": program.directed,
         "repeats": program.repeats,
         "multilabel": model.task.name == "multilabel",
-        "classes": model.classes.tolist(),
+        "classes": ["value", "low", "high"]
+        if model.task.name == "regression"
+        else model.classes.tolist(),
+        "task": model.task.name,
         **program.columns._asdict(),
         "how_to_make": {name: _STEPS[name] for name in _STEPS if getattr(program.columns, name)},
     }

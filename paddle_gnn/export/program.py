@@ -10,6 +10,7 @@ from paddle_gnn.features.structure import Structure
 from paddle_gnn.nn.tensor_maps import diffusion_map
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 from paddle_gnn.training.fitted import FittedModel
+from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.smoothing import CORRECT_ALPHA, Smoothing
 from paddle_gnn.training.tasks import FLOOR
 
@@ -78,6 +79,10 @@ class Program(paddle.nn.Layer):
         if self.smoothing:
             smoothed = _smoothed(self.smoothing, task.tensor_link(logits), inputs["labels"], edges)
             logits = task.logits(smoothed, paddle.log)
+        if isinstance(task, Regression):
+            logits, reach = logits.astype("float64"), self.model.half_width
+            columns = paddle.concat([logits, logits - reach, logits + reach], axis=1)
+            return task.in_units(columns, paddle.sinh)
         temperature, noise = self.model.calibration
         probabilities = task.tensor_link(logits / temperature)
         return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities

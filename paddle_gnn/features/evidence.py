@@ -1,7 +1,7 @@
 """Whether features, or the edges, tell the classes of the training nodes apart beyond chance."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from paddle_gnn.features.layout import cells_of
 from paddle_gnn.features.numbers import column_sums, neighbours
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.columns import Matrix
+from paddle_gnn.graph.splits import BANDS, bands
 
 Read = Callable[[np.ndarray], Matrix]
 # Standard scores: chance seldom gives the first, and never the second.
@@ -33,6 +34,9 @@ class Sample:
 
     @classmethod
     def training(cls, graph: Graph) -> "Sample":
+        if graph.regression:
+            labels = bands(graph.labels, graph.labels[graph.split.train])
+            graph = replace(graph, labels=labels, classes=np.arange(BANDS))
         return cls(graph, np.sort(graph.split.train))
 
     def batches(self) -> Iterator[np.ndarray]:
@@ -111,7 +115,7 @@ def prefers_structure(graph: Graph, read: Read) -> bool:
     """Whether a few dense features tell the classes nothing, where the structure may."""
     train = Sample.training(graph)
     # A few nodes settle nearly every case, at next to no cost.
-    glance = Sample(graph, train.nodes[:: 1 + len(train.nodes) // _GLANCE])
+    glance = Sample(train.graph, train.nodes[:: 1 + len(train.nodes) // _GLANCE])
     if any(Differences.of(each, read).scores.max() > CERTAIN for each in (glance, train)):
         return False
     links, edges_tell = _judge_edges(train)

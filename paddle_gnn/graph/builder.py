@@ -152,6 +152,7 @@ def from_arrays(
     num_nodes: int | None = None,
     ids: Any = None,
     classes: Any = None,
+    task: str | None = None,
     unlabelled: Sequence[str] | None = None,
     feature_names: Sequence[str] | None = None,
     name: str = "graph",
@@ -175,7 +176,7 @@ def from_arrays(
     if labels is not None and not isinstance(labels, Labels):
         cells = int(np.prod(labels.shape)) if hasattr(labels, "shape") else 0
         backend.require(_BYTES_PER_LABEL * cells, "Reading the labels")
-        labels = encode_labels(labels, classes, unlabelled)
+        labels = encode_labels(labels, classes, unlabelled, task)
     ids = None if ids is None else np.asarray(ids)
     per_node = {"features": features, "labels": labels and labels.codes, "ids": ids}
     count = _count_nodes(num_nodes, per_node)

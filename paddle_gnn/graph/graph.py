@@ -65,6 +65,7 @@ class Graph:
         num_nodes: int | None = None,
         ids: Any = None,
         classes: Any = None,
+        task: str | None = None,
         feature_names: Sequence[str] | None = None,
         text_columns: Mapping[str, TextColumn] | None = None,
         name: str = "graph",
@@ -81,6 +82,7 @@ class Graph:
             weights: one per edge, finite and not negative.
             directed: send messages from source to target only.
             classes: class names, where ``labels`` are positions in them.
+            task: ``regression`` or ``classification``. Labels with fractions mean regression.
         """
         given: dict[str, Any] = locals() | {"text_columns": text_columns or {}}
         del given["cls"]
@@ -131,6 +133,11 @@ class Graph:
         return self.labels.ndim == 2
 
     @property
+    def regression(self) -> bool:
+        """Whether ``labels`` are float64 numbers, with NaN for unknown, and not classes."""
+        return self.labels.dtype.kind == "f"
+
+    @property
     def on_disk(self) -> Store:
         """``store``, for code that only runs on one."""
         assert self.store is not None
@@ -170,7 +177,10 @@ class Graph:
         return import_pgl().Graph(
             np.column_stack([adjacency.indices, adjacency.targets()]).astype(np.int64),
             num_nodes=self.num_nodes,
-            node_feat={"feat": dense, "label": self.labels.astype(np.int64)},
+            node_feat={
+                "feat": dense,
+                "label": self.labels.astype("f8" if self.regression else "i8"),
+            },
             edge_feat={} if adjacency.weights is None else {"weight": np.array(adjacency.weights)},
         )
 
@@ -181,11 +191,12 @@ class Graph:
         columns = [f"{self.num_features:,} numeric"] * bool(self.num_features)
         columns += [f"text: {listed(list(self.text_columns))}"] * bool(self.text_columns)
         classes = f"{self.num_classes:,}{', several per node' * self.multilabel}"
+        classes = f"{classes}: {listed(self.classes)}" if self.num_classes else "none"
         return {
             "nodes": f"{self.num_nodes:,}",
             "edges": f"{self.num_edges:,}, {kind}{', weighted' * (adjacency.weights is not None)}",
             "features": "; ".join(columns) or "none",
-            "classes": f"{classes}: {listed(self.classes)}" if self.num_classes else "none",
+            "classes": "none: the label is a number" if self.regression else classes,
             "split": str(self.split) if self.num_classes else "",
         }
 
@@ -208,9 +219,10 @@ class Graph:
         return _reopened, (self.store.reopen, self.store.fingerprint, changed)
 
     def __repr__(self) -> str:
+        labels = "a number to predict" if self.regression else f"{self.num_classes:,} classes"
         return (
             f"{self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
-            f"{self.num_features:,} features, {self.num_classes:,} classes"
+            f"{self.num_features:,} features, {labels}"
         )
 
 

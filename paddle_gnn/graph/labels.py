@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn._runtime.mapped import release
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, require_choice
 from paddle_gnn.graph.spelling import MISSING, number_in
 
+TASKS = ("classification", "regression")
 _NO_LABEL = {*MISSING, "??", "???", "unk", "unlabeled", "unlabelled", "no label", "tbd"}
 _NO_LABEL |= {"not labeled", "not labelled", "未知", "未标注", "未标记", "无标签", "待定"}
 # North America, sodium, no complaints, and the minus beside a plus.
@@ -19,7 +20,10 @@ _SENTINEL = re.compile(r"-(100|99+|1000)")
 
 
 class Labels(NamedTuple):
-    """``codes`` is int32 [N], a position in ``classes``; or int8 [N, C], 0 or 1. -1 is unknown."""
+    """``codes`` is int32 [N], a position in ``classes``; or int8 [N, C], 0 or 1. -1 is unknown.
+
+    For regression it is float64 [N], where NaN is unknown.
+    """
 
     codes: np.ndarray
     classes: np.ndarray
@@ -61,7 +65,10 @@ def unlabelled_note(marks: Collection[str], count: int) -> str:
 
 
 def encode_labels(
-    labels: Any, classes: Any = None, unlabelled: Sequence[str] | None = None
+    labels: Any,
+    classes: Any = None,
+    unlabelled: Sequence[str] | None = None,
+    task: str | None = None,
 ) -> Labels:
     """The labels of an array, where NaN, None, a blank and the ``unlabelled`` marks are unknown.
 
@@ -73,6 +80,10 @@ def encode_labels(
         labels = labels[:, 0]
     if labels.ndim not in (1, 2) or labels.dtype.kind not in "biufUSO":
         raise InputError(f"labels must have one row per node, not {labels.dtype} {labels.shape}.")
+    if task is not None:
+        require_choice("task", task, TASKS)
+    if task == "regression" or (task is None and classes is None and has_fractions(labels)):
+        return number_labels(labels, unlabelled)
     if labels.ndim == 2:
         return encode_label_matrix(labels, classes)
     if classes is not None:
@@ -103,6 +114,34 @@ def encode_labels(
     codes = np.full(len(labels), -1, np.int32)
     codes[known] = numbers
     return Labels(codes, names, notes)
+
+
+def has_fractions(labels: np.ndarray) -> bool:
+    """Two values are classes, whatever they are."""
+    if labels.ndim > 1 or labels.dtype.kind != "f":
+        return False
+    known = labels[np.isfinite(labels)]
+    return bool(np.any(known % 1) and np.any((known > known.min()) & (known < known.max())))
+
+
+def number_labels(labels: np.ndarray, unlabelled: Sequence[str] | None) -> Labels:
+    """-1 or -999 stands for no label only where every other number is 0 or more."""
+    try:
+        values = labels.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Regression needs numbers as labels: {error}.") from None
+    if values.ndim > 1 or np.any(np.abs(values) > 1e100):
+        raise InputError("Regression needs one finite number for each node, or NaN.")
+    marks = [n for n in map(number_in, unlabelled or ()) if n is not None]
+    if unlabelled is None and len(below := np.unique(values[values < 0])) == 1:
+        marks = [n for n in below.tolist() if n == -1 or _SENTINEL.fullmatch(f"{n:g}")]
+    values[is_mark := np.isin(values, marks)] = np.nan
+    note = unlabelled_note([f"{n:g}" for n in marks], int(is_mark.sum()))
+    return Labels(values, np.array(["value"]), (note,) * bool(is_mark.any()))
+
+
+def is_no_label(text: str) -> bool:
+    return text.casefold() in _NO_LABEL
 
 
 def encode_label_matrix(

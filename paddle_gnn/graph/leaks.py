@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from paddle_gnn.graph.splits import Split, is_labelled
+from paddle_gnn.graph.splits import Split, is_labelled, strata
 
 RESTATES = "it restates the label"
 FILLED_WITH_THE_LABEL = "it gives the label away, and is filled in only where there is one"
@@ -50,6 +50,9 @@ def find_leaks(
 
     leaks: dict[int, str] = {}
     by_class = np.zeros(len(is_text), bool)
+    if own.dtype.kind == "f":
+        leaks |= dict.fromkeys(_in_step_with(own, values, ~is_text), RESTATES)
+        own = strata(own)
     targets = [own] if own.ndim == 1 else [_sets(own), *own.T[:_MOST_LABEL_COLUMNS]]
     for classes in targets:
         columns, complete = _functions_of(classes, values)
@@ -80,6 +83,15 @@ def find_leaks(
     return leaks
 
 
+def _in_step_with(labels: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> list[int]:
+    """The columns that only rise, or only fall, as the label does: another unit, or a logarithm."""
+    order = labels.argsort()
+    steps = np.diff(values[order], axis=0)[np.diff(labels[order]) > 0]
+    rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    most, slips = np.maximum(rises, falls), np.minimum(rises, falls)
+    return np.flatnonzero(wanted & (most >= _FEWEST_LABELS) & (slips <= _SLIPS * most)).tolist()
+
+
 def _sets(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, axis=0, return_inverse=True)[1].ravel()
 
@@ -91,7 +103,7 @@ def _of_each_class(
     if len(known) <= most:
         return np.sort(known)
     share: np.ndarray | float = most / len(known)
-    if labels.ndim == 1:
+    if labels.ndim == 1 and labels.dtype.kind != "f":
         counts = np.bincount(classes := labels[known])
         share = (max(most / np.count_nonzero(counts), 10) / np.maximum(counts, 1))[classes]
     return np.sort(known[random.random(len(known), np.float32) < share])

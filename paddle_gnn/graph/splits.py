@@ -9,6 +9,7 @@ import numpy as np
 from paddle_gnn.errors import InputError
 
 PARTS = ("train", "val", "test")
+BANDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,15 @@ class Split:
 
 
 def is_labelled(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind == "f":
+        return ~np.isnan(labels)
     return (labels if labels.ndim == 1 else labels[:, 0]) >= 0
+
+
+def bands(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Numbers as classes that part the numbers ``among`` into fifths, or -1."""
+    cuts = np.unique(np.quantile(among, np.arange(1, BANDS) / BANDS)) if len(among) else among
+    return np.where(np.isnan(values), -1, cuts.searchsorted(values)).astype(np.int32)
 
 
 def make_split(
@@ -85,6 +94,8 @@ def _as_mask(part: str, nodes: Any, num_nodes: int) -> np.ndarray:
 
 def strata(labels: np.ndarray) -> np.ndarray:
     """One class for each of these labelled rows: of several, the rarest."""
+    if labels.dtype.kind == "f":
+        return bands(labels, labels)
     if labels.ndim == 1:
         return labels
     rarity = 1 / np.maximum(labels.sum(axis=0), 1).astype(np.float32)

@@ -37,6 +37,7 @@ def load(
     text_columns: Names = None,
     label_separator: str | None = None,
     unlabelled: Any = None,
+    task: str | None = None,
     directed: bool = False,
     repeats: str | None = None,
     unknown_nodes: str | None = None,
@@ -71,6 +72,7 @@ def load(
         feature_columns, drop_columns: the only columns to use, or those to leave out.
         text_columns: columns whose numbers are codes, not amounts.
         label_separator: what parts several labels in one cell.
+        task: "regression" or "classification". Labels with fractions mean regression.
         unlabelled: the marks that stand for no label, in place of the usual ones; or "none".
         repeats: "max" or "sum", for the weights of an edge that is listed again.
         same_ids: the ends of edges are one kind of node, whatever their columns are called.

@@ -17,7 +17,7 @@ from paddle_gnn.io.formats.json_files import json_kind
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 
 _ALWAYS = ("roles_hint", "train_size", "val_size", "split_seed")
-_FOR_OGB = ("split", "split_index", "directed", "repeats", "unlabelled")
+_FOR_OGB = ("split", "split_index", "directed", "repeats", "unlabelled", "task")
 _FOR_ARRAYS = (*_FOR_OGB, "label", "weight")
 _FOR_TEXT = ("id", "source", "target", "header", "same_ids")
 

@@ -31,6 +31,13 @@ def _weight(share: float) -> str:
 
 
 def headline_figures(evaluation: Mapping[str, Any]) -> dict[str, str]:
+    if "r2" in evaluation:
+        return {
+            "R²": percent(evaluation["r2"]),
+            "MAE": f"{evaluation['mae']:,.6g}",
+            "MAE of a constant": f"{evaluation['baseline_mae']:,.6g}",
+            "within the 90% interval": percent(evaluation["coverage"]),
+        }
     names = {"accuracy": "micro F1" if "micro_f1" in evaluation else "accuracy", **FIGURES}
     known = (key for key in names if evaluation.get(key) is not None)
     figures = {names[key]: percent(evaluation[key]) for key in known}
@@ -77,8 +84,10 @@ class Evaluation(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         figures = {"nodes": f"{self['nodes']:,}", **headline_figures(self)}
+        said = f"<p>{text(words)}</p>" if (words := remarks(self)) else ""
+        headline = table(list(figures), [list(figures.values())], ()) + said
+        if "per_class" not in self:
+            return headline
         rows = largest_classes(self, LISTED_ROWS)
         more = len(self["per_class"]) - len(rows)
-        rest = f"<p>and {more:,} smaller classes</p>" * bool(more)
-        said = f"<p>{text(words)}</p>" if (words := remarks(self)) else ""
-        return table(list(figures), [list(figures.values())], ()) + said + per_class(rows) + rest
+        return headline + per_class(rows) + f"<p>and {more:,} smaller classes</p>" * bool(more)

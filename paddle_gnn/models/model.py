@@ -24,13 +24,20 @@ from paddle_gnn.models.provenance import held_out
 from paddle_gnn.models.provenance.record import Provenance
 from paddle_gnn.models.settings import check_settings, check_settings_suit, effective
 from paddle_gnn.training import metrics
-from paddle_gnn.training.calibration import Calibration, fit_calibration, representative
+from paddle_gnn.training.calibration import (
+    FEWEST_NODES,
+    Calibration,
+    fit_calibration,
+    representative,
+)
 from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
 from paddle_gnn.training.fitted import FittedNetwork
 from paddle_gnn.training.footprint import scoring_step
 from paddle_gnn.training.loop import DIVERGED
+from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.smoothing import Smoothing
-from paddle_gnn.training.tasks import TASKS, Multilabel, Task, task_of
+from paddle_gnn.training.task import Task
+from paddle_gnn.training.tasks import TASKS, Multilabel, task_of
 
 if TYPE_CHECKING:
     from paddle_gnn.explain.explanation import Explanation
@@ -57,7 +64,8 @@ class Model(ABC):
 
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
-        task: whether a node has one class or several.
+        task: whether a node has one class, several, or a number.
+        half_width: in regression, of the interval around a logit.
         encoder: how it reads a graph's columns.
         history: per-epoch curves, if they were asked for.
         provenance: when and from which nodes it learned; None if release 0.1.0 saved it.
@@ -79,6 +87,7 @@ class Model(ABC):
         self.smoothing: Smoothing | None = None
         self._held_out: tuple[np.ndarray, np.ndarray] | None = None
         vars(self).pop("calibration", None)
+        self.half_width = 0.0
         self.epochs_run = 0
         self.history: dict[str, list[float]] = {}
         self.seconds: dict[str, float] = {}
@@ -134,6 +143,10 @@ class Model(ABC):
         return isinstance(getattr(self, "task", None), Multilabel)
 
     @property
+    def regression(self) -> bool:
+        return isinstance(getattr(self, "task", None), Regression)
+
+    @property
     def trains_on_validation(self) -> bool:
         return False
 
@@ -172,7 +185,7 @@ class Model(ABC):
     def _repr_html_(self) -> str:
         if not len(self.classes):
             return facts({"state": "not trained yet"}, ("model", repr(self)))
-        rows = {"classes": listed(self.classes), **self.describe()}
+        rows = {"classes": "" if self.regression else listed(self.classes), **self.describe()}
         rows["seconds"] = display.seconds(self.seconds)
         return facts(rows, ("model", rows.pop("model")))
 
@@ -216,9 +229,19 @@ class Model(ABC):
         logits = self._fit(graph, history, progress)
         if not np.isfinite(logits[graph.split.train[:1000]]).all():
             raise InputError(DIVERGED)  # in the last step, which the loop does not check
-        if self.calibrate and self._held_out is None:
+        if (self.calibrate or self.regression) and self._held_out is None:
             self._held_out = representative(self.task, logits, graph.labels, graph.split.val)
+        if isinstance(self.task, Regression):
+            self.read_options["task"] = "regression"
+            self.half_width = self.task.half_width(*self._for_the_interval(graph))
         return logits
+
+    def _for_the_interval(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """Errors on the training nodes would make it too narrow, so a constant's stand in."""
+        if self._held_out is not None and len(self._held_out[1]) >= FEWEST_NODES:
+            return self._held_out
+        self.notes.append("too few validation nodes, so intervals are as wide as the labels")
+        return np.zeros((len(graph.split.train), 1)), graph.labels[graph.split.train]
 
     def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:
         if self.smoothing is None:
@@ -249,7 +272,16 @@ class Model(ABC):
 
     def predict_proba(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
+        if self.regression:
+            raise InputError("This model predicts a number. Call predict or predict_interval.")
         return self.calibrated(self.logits(graph)[graph.selected(nodes)])
+
+    def predict_interval(self, graph: Graph, nodes: Any = None) -> np.ndarray:
+        """In regression, a row ``low, high`` for each node. About 90% of them hold the truth."""
+        logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
+        if not isinstance(self.task, Regression):
+            raise InputError("This model predicts classes. Call predict_proba.")
+        return self.task.intervals(logits, self.half_width)
 
     def calibrated(self, logits: np.ndarray) -> np.ndarray:
         """The probabilities that belong to these logits."""
@@ -264,7 +296,7 @@ class Model(ABC):
             return self._embed(graph, None if nodes is None else np.ravel(graph.selected(nodes)))
 
     def score(self, graph: Graph, part: str = "test") -> float:
-        """Accuracy from 0 to 1 on the `scored_nodes`; with several labels per node, micro F1."""
+        """Accuracy on the `scored_nodes`; micro F1 for several labels, and R² for a number."""
         nodes, _, note = self.scored_nodes(graph, part)
         if note:
             notify(note)
@@ -285,8 +317,11 @@ class Model(ABC):
             )
         truth, classes = aligned_labels(graph, nodes, self.classes, self.task)
         logits = logits[nodes]
-        chosen = self.task.decide(logits)
-        figures = metrics.evaluation(truth, chosen, self.calibrated(logits), classes)
+        if isinstance(self.task, Regression):
+            figures = self.task.evaluation(truth, logits, self.half_width)
+        else:
+            chosen = self.task.decide(logits)
+            figures = metrics.evaluation(truth, chosen, self.calibrated(logits), classes)
         return display.Evaluation(figures, left_out=left_out, note=note)
 
     def explain(self, graph: Graph, node: Any, label: Any = None) -> "Explanation":
@@ -376,6 +411,9 @@ class Model(ABC):
             "name": self.name,
             "settings": {name: value for name, value in settings.items() if not callable(value)},
             "task": self.task.name,
+            **(
+                {"scale": vars(self.task), "half_width": self.half_width} if self.regression else {}
+            ),
             "classes": self.classes.tolist(),
             **self.calibration._asdict(),
             **{name: getattr(self, name) for name in _SAVED},
@@ -389,7 +427,8 @@ class Model(ABC):
         keywords: dict[str, Any] = effective(cls, state["settings"] | {"device": "cpu"}) | code
         model = cls(**keywords)
         model.classes = np.array(state["classes"])
-        model.task = TASKS[state["task"]](len(model.classes))
+        model.task = TASKS[state["task"]](**state.get("scale", {"outputs": len(model.classes)}))
+        model.half_width = state.get("half_width", 0.0)
         model.calibration = Calibration(state["temperature"], state["label_noise"])
         for name in _SAVED:
             setattr(model, name, state[name])

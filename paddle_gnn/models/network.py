@@ -26,6 +26,7 @@ from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.targets import Targets
+from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import task_of
 
 _DESCRIBED = ("hops", "alpha", "heads", "engine", "residual", "self_weight", "norm", "smooth")
@@ -43,12 +44,15 @@ class Job:
     deadline: float = math.inf
 
     def targets(self, nodes: np.ndarray) -> Targets:
-        return Targets(task_of(self.context.graph), self.labels[nodes], self._class_weights)
+        return Targets(self._task, self.labels[nodes], self._class_weights)
+
+    @cached_property
+    def _task(self) -> Task:
+        return task_of(self.context.graph)
 
     @cached_property
     def _class_weights(self) -> np.ndarray | None:
-        task = task_of(self.context.graph)
-        return task.balanced_weights(self.labels[self.split.train]) if self.balanced else None
+        return self._task.balanced_weights(self.labels[self.split.train]) if self.balanced else None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -117,6 +117,8 @@ def check_settings_suit(model: Configured, graph: "Graph") -> None:
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
         _refuse(model, ((name, reason) for name in ("patience", "refit")))
+    if graph.regression:
+        _refuse(model, ((name, "in regression") for name in ("class_weight", "smooth")))
     if not graph.num_features and model.settings.get("scaling") == "standard":
         _refuse(model, [("scaling", f"as {graph.name} has no numeric features")])
 

@@ -40,6 +40,24 @@ def write_report(
         _pair(_section("Data", _data(graph)), _section("Model", _model(model, result))),
         _section("Candidates", display.leaderboard(result.get("leaderboard", []))),
         _section("Training", _curves(model, graph)),
+        *(_of_numbers(model, graph) if model.regression else _of_classes(model, graph, evaluation)),
+        _section("Repeat this run", f"<pre>{text(command or f'pg.{model!r}.fit(graph)')}</pre>"),
+    ]
+    style = files(__package__).joinpath("page.css").read_text("utf-8")
+    page = (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<link rel="icon" href="data:,"><title>{title}</title>\n<style>{style}</style></head>\n'
+        f"<body><h1>{title}</h1>\n{''.join(sections)}"
+        f"<footer>paddle_gnn {__version__}</footer></body></html>\n"
+    )
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, "utf-8", "replace")
+
+
+def _of_classes(model: Model, graph: Graph, evaluation: dict[str, Any]) -> list[str]:
+    return [
         _pair(
             _section("Confusion", plots.confusion(model, graph)._repr_svg_(), _confusion(model)),
             _section(
@@ -56,19 +74,12 @@ def write_report(
             "Nodes that the model finds alike lie together. Gaps between groups mean little.",
         ),
         _least_certain(model, graph),
-        _section("Repeat this run", f"<pre>{text(command or f'pg.{model!r}.fit(graph)')}</pre>"),
     ]
-    style = files(__package__).joinpath("page.css").read_text("utf-8")
-    page = (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<link rel="icon" href="data:,"><title>{title}</title>\n<style>{style}</style></head>\n'
-        f"<body><h1>{title}</h1>\n{''.join(sections)}"
-        f"<footer>paddle_gnn {__version__}</footer></body></html>\n"
-    )
-    with atomic_path(path) as scratch:
-        scratch.write_text(page, "utf-8", "replace")
+
+
+def _of_numbers(model: Model, graph: Graph) -> list[str]:
+    caption = "On the dashed line, a prediction is right. Orange nodes lie outside their interval."
+    return [_section("Errors", plots.errors(model, graph)._repr_svg_(), caption)]
 
 
 def _section(title: str, body: str, caption: str = "") -> str:
@@ -116,7 +127,7 @@ def _data(graph: Graph) -> str:
 def _model(model: Model, result: dict[str, Any]) -> str:
     rows = result["description"] | {
         "trained": result["trained"] and "{trained}, on data {fingerprint}".format(**result),
-        "temperature": f"{model.temperature:.3g}",
+        "temperature": "" if model.regression else f"{model.temperature:.3g}",
         "label noise": model.label_noise and percent(model.label_noise),
         "seconds": display.seconds(result.get("phases", model.seconds)),
         "notes": "; ".join(model.notes),

@@ -17,6 +17,7 @@ from paddle_gnn.models.display import largest_classes
 from paddle_gnn.models.model import Model
 from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
 from paddle_gnn.report.results import best_part, is_large, sample
+from paddle_gnn.training.regression import Regression
 
 _MOST_CLASSES = 25
 _MOST_NUMBERED = 15
@@ -42,12 +43,40 @@ def curves(model: Model) -> Picture:
     return figure
 
 
+def errors(model: Model, graph: Graph, part: str | None = None) -> Picture:
+    """In regression: predicted against true values, and a histogram of their differences."""
+    if not isinstance(model.task, Regression):
+        raise InputError("This model predicts classes. Plot its confusion instead.")
+    every, left_out, _ = model.scored_nodes(graph, part or best_part(model, graph))
+    nodes = gather(every, sample(len(every), 1, _MOST_POINTS))
+    truth, predicted = model.labels_of(graph, nodes), model.predict(graph, nodes)
+    low, high = model.predict_interval(graph, nodes).T
+    figure, (points, bars) = panels((3.4, 3), 2, left=0.9)
+    is_outside = (truth < low) | (truth > high)
+    points.scatter(predicted, truth, 6, np.where(is_outside, COLOURS[1], COLOURS[0]), linewidths=0)
+    points.plot(*[[predicted.min(), predicted.max()]] * 2, c="0.4", ls="--", lw=1)
+    points.set(xlabel=f"predicted, {counted(len(nodes), len(every), 'nodes')}", ylabel="true")
+    if bend := model.task.bend:
+        points.set_xscale("symlog", linthresh=bend)
+        points.set_yscale("symlog", linthresh=bend)
+    bars.hist(predicted - truth, 30, color=COLOURS[0])
+    bars.set(xlabel="predicted minus true", ylabel="nodes")
+    _say_left_out(figure, left_out)
+    return figure
+
+
+def _require_classes(model: Model) -> None:
+    if model.regression:
+        raise InputError("This model predicts a number. Plot its errors instead.")
+
+
 def confusion(model: Model, graph: Graph, part: str | None = None) -> Picture:
     """What the nodes of each of the largest classes were taken for, shaded by share of the row.
 
     With several labels per node, a cell off the diagonal counts the nodes that missed the row's
     label and wrongly got the column's.
     """
+    _require_classes(model)
     part = part or best_part(model, graph)
     every, left_out, _ = model.scored_nodes(graph, part)
     nodes = gather(every, sample(len(every), len(model.classes)))
@@ -104,6 +133,7 @@ def per_class(model: Model, graph: Graph, part: str | None = None) -> Picture:
 
 def calibration(model: Model, graph: Graph, part: str | None = None) -> Picture:
     """How often predictions of each probability are right. A dot's size is their number."""
+    _require_classes(model)
     return reliability(model.evaluate(graph, part or best_part(model, graph)))
 
 
@@ -128,6 +158,7 @@ def embeddings(model: Model, graph: Graph) -> Picture:
 
     A large graph's nodes are placed by their logits, which are at hand.
     """
+    _require_classes(model)
     logits = model.logits(graph)
     labelled = [each for part in PARTS if len(each := getattr(graph.split, part))]
     if labelled:

@@ -40,7 +40,12 @@ def write_predictions(
     probabilities: bool = False,
     embeddings: bool = False,
 ) -> None:
-    """Write ``id,label,probability``, and on request a column per class or per embedding unit."""
+    """Write ``id,label,probability``, or for a number ``id,value,low,high``.
+
+    On request, a column for each class or for each embedding unit follows.
+    """
+    if probabilities and model.regression:
+        raise InputError("This model predicts a number, which has no probabilities.")
     name = check_destination(path).name.lower()
     tables = _tables(model, graph, probabilities, embeddings)
     remove_partial(path)
@@ -62,7 +67,10 @@ def _tables(model: Model, graph: Graph, every_class: bool, embeddings: bool) -> 
             block = logits[rows]
             probabilities, chosen = model.calibrated(block), model.task.decide(block)
             columns = {"id": _column(graph.node_ids(rows))}
-            if model.multilabel:
+            if model.regression:
+                low, high = model.predict_interval(graph, rows).T
+                columns |= {"value": chosen, "low": low, "high": high}
+            elif model.multilabel:
                 columns["label"] = _joined(chosen, classes)
                 columns["probability"] = np.where(chosen, probabilities, 1).min(axis=1)
             else:

@@ -52,6 +52,7 @@ def describe_run(model: Model, graph: Graph) -> dict[str, Any]:
         "features": graph.num_features,
         "classes": graph.num_classes,
         "multilabel": model.multilabel,
+        "metric": model.task.metric,
         "split": {"name": graph.split.name, **sizes},
         "model": model.name,
         "settings": model.settings,

@@ -19,6 +19,7 @@ from paddle_gnn.search.tuning import Budget, Tuner
 from paddle_gnn.training.fitted import FittedNetwork
 from paddle_gnn.training.footprint import require_whole, search_memory, smoothing_memory
 from paddle_gnn.training.smoothing import Smoothing
+from paddle_gnn.training.tasks import Multiclass
 
 _SELF_TRAINING_STARTS = 0.5
 _REFITTED = "refit: the validation nodes were trained on, so they are not scored"
@@ -78,7 +79,7 @@ class Auto(Model):
             self.members, self.ensemble_weights, self.encoder = [only], [1.0], only.encoder
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
-            self.history, self.epochs_run = only.history, only.epochs_run
+            self.task, self.history, self.epochs_run = only.task, only.history, only.epochs_run
             return self.raw_logits(graph)
         require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
@@ -99,7 +100,7 @@ class Auto(Model):
         folds = make_folds(graph, np.random.default_rng(self.seed))
         train_size = len(folds[0].train)
         # Guessed labels add little where the real ones already cover much of the graph.
-        self_training = not graph.multilabel and 4 * train_size < graph.num_nodes
+        self_training = isinstance(self.task, Multiclass) and 4 * train_size < graph.num_nodes
         with progress_bar(100, "searching", "%", progress) as bar:
             shown = 0
 
@@ -130,7 +131,7 @@ class Auto(Model):
         self.leaderboard = _leaderboard(tuner.ranked(), result.weights)
         self.epochs_run = self.members[0].epochs_run
         self.notes = [*runner.context().encoder.notes, *tuner.notes]
-        if self.calibrate:
+        if self.calibrate or self.regression:
             self._held_out = result.held_logits, runner.scorer.truth
         folds = len(runner.folds)
         held_out = runner.scorer.score(self.task.probabilities(result.held_logits))

@@ -125,7 +125,7 @@ def _choose_smoothing(
     each_try = _SMOOTHING_PASSES * tuner.pass_seconds
     options = [
         option
-        for count, option in enumerate(_SMOOTHINGS, 1)
+        for count, option in enumerate(() if graph.regression else _SMOOTHINGS, 1)
         if (count * len(folds) + 1) * each_try < spare
     ]
     unit = runner.context().weight_unit

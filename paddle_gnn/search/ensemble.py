@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from paddle_gnn.training.calibration import fit_temperature
-from paddle_gnn.training.tasks import Task
+from paddle_gnn.training.task import Task
 
 _PICKS = 12
 

@@ -28,7 +28,7 @@ def make_folds(graph: Graph, rng: np.random.Generator) -> list[Fold]:
     Without validation nodes, each fold holds out a fifth of the training nodes.
     """
     train, val = graph.split.train, graph.split.val
-    labels = np.full(graph.labels.shape, -1, graph.labels.dtype)
+    labels = np.full(graph.labels.shape, np.nan if graph.regression else -1, graph.labels.dtype)
     for nodes in (train, val):
         labels[nodes] = graph.labels[nodes]
     if len(val) >= _ENOUGH_HELD_OUT:

@@ -135,7 +135,7 @@ def _check(graph: Graph, checksums: dict[str, str]) -> None:
     offsets |= {name: name.replace("offsets", "text") for name in arrays if "offsets" in name}
     counts = dict.fromkeys(("indices", *PARTS), nodes) | {"features_indices": graph.num_features}
     codes = {f"column{n}": len(each.values) for n, each in enumerate(graph.text_columns.values())}
-    codes["labels"] = 2 if graph.multilabel else graph.num_classes
+    codes |= {} if graph.regression else {"labels": 2 if graph.multilabel else graph.num_classes}
     counts |= {name: count + 1 for name, count in codes.items()}  # -1 is empty
     for name, array in arrays.items():
         if name in UNCHECKED:

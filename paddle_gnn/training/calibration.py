@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from paddle_gnn.training.metrics import calibration_error, reliability
-from paddle_gnn.training.tasks import Multiclass, Task
+from paddle_gnn.training.regression import Regression
+from paddle_gnn.training.task import Task
+from paddle_gnn.training.tasks import Multiclass
 
 FEWEST_NODES = 10
 _MOST_CELLS = 200_000
@@ -47,7 +49,7 @@ def fit_temperature(task: Task, logits: np.ndarray, labels: np.ndarray) -> float
 
     That is the Brier score. Under the likelihood, a few confident mistakes would inflate it.
     """
-    if len(labels) < FEWEST_NODES:
+    if len(labels) < FEWEST_NODES or isinstance(task, Regression):
         return 1.0
     from scipy.optimize import minimize_scalar
 

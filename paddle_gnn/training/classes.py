@@ -8,7 +8,9 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.spelling import INTEGER
 from paddle_gnn.graph.splits import PARTS, is_labelled
-from paddle_gnn.training.tasks import Multilabel, Task
+from paddle_gnn.training.regression import Regression
+from paddle_gnn.training.task import Task
+from paddle_gnn.training.tasks import Multilabel
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -24,6 +26,10 @@ def with_learnable_classes(graph: Graph) -> Graph:
 
     Otherwise a test label could add an output or change their kind, and so every probability.
     """
+    if graph.regression:
+        if not np.ptp(values := graph.labels[graph.split.train]):
+            raise InputError(f"Every training label in {graph.name} is {values[0]:g}; give others.")
+        return graph
     used, several = np.zeros(graph.num_classes, bool), False
     step = 1 + _CELLS_AT_ONCE // (graph.num_classes if graph.multilabel else 1)
     for nodes in (graph.split.train, graph.split.val):
@@ -79,6 +85,13 @@ def aligned_labels(
     To a model that gives one label, having several or none is one more class that it lacks.
     """
     labels, names = np.asarray(graph.labels[nodes]), classes.tolist()
+    if isinstance(task, Regression):
+        if not graph.regression and (graph.multilabel or graph.classes.dtype.kind not in "iuf"):
+            raise InputError(f"The model predicts a number, and {graph.name} has classes.")
+        return labels if graph.regression else graph.classes[labels].astype(float), names
+    if graph.regression:  # classes such as 1.5, which were read without the model's roles
+        found, labels = np.unique(labels, return_inverse=True)
+        graph = replace(graph, labels=labels, classes=found)
     multilabel = isinstance(task, Multilabel)
     if graph.classes is classes and graph.multilabel == multilabel:
         return labels, names

@@ -13,7 +13,7 @@ from paddle_gnn.propagation.sparse import Normalization
 from paddle_gnn.training.calibration import Calibration
 from paddle_gnn.training.context import Context, GraphView, Nodes
 from paddle_gnn.training.smoothing import Smoothing
-from paddle_gnn.training.tasks import Task
+from paddle_gnn.training.task import Task
 
 
 class FittedNetwork(Protocol):
@@ -45,6 +45,7 @@ class FittedModel(Protocol):
 
     task: Task
     classes: np.ndarray
+    half_width: float
     read_options: dict[str, Any]
     smoothing: Smoothing | None
 

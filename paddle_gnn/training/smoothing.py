@@ -7,7 +7,8 @@ import numpy as np
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.diffusion import Diffusion, pagerank_coefficients
 from paddle_gnn.propagation.sparse import propagation_matrix
-from paddle_gnn.training.tasks import FLOOR, Task
+from paddle_gnn.training.task import Task
+from paddle_gnn.training.tasks import FLOOR
 
 CORRECT_ALPHA = 0.8  # as ``alpha`` below, for spreading the errors
 

@@ -10,7 +10,7 @@ from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.internals import cpu_tensor
-from paddle_gnn.training.tasks import Task, row_bounds
+from paddle_gnn.training.task import Task, row_bounds
 
 
 @dataclass(frozen=True, eq=False)

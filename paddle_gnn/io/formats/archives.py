@@ -112,6 +112,7 @@ def read_archive(
             directed=options.keeps_direction,
             summed=options.sums_repeats,
             unlabelled=options.marks,
+            task=options.asked_task,
             ids=names_of(["nodenames", "nodeids", "ids"], count or -1),
             classes=classes,
             feature_names=None if feature_names is None else feature_names.tolist(),

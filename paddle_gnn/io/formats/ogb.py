@@ -140,6 +140,7 @@ def read_ogb(
         directed=options.keeps_direction,
         summed=options.sums_repeats,
         unlabelled=options.marks,
+        task=options.asked_task,
         num_nodes=num_nodes or None,
         name=name,
         split_name=split_folder.name if split_folder else "given",

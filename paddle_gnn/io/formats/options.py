@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from paddle_gnn.errors import InputError, require_choice
+from paddle_gnn.graph.labels import TASKS
 
 Names = str | Sequence[str] | None
 
@@ -12,6 +13,7 @@ CHOICES = {
     "unknown_nodes": ("error", "drop", "add"),
     "feature_rows": ("table", "id"),
     "repeats": ("max", "sum"),
+    "task": TASKS,
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy"),
 }
@@ -36,6 +38,7 @@ class ReadOptions:
     text_columns: Names = None
     label_separator: str | None = None
     unlabelled: Any = None
+    task: str | None = None
     directed: bool = False
     repeats: str | None = None
     unknown_nodes: str | None = None
@@ -79,6 +82,13 @@ class ReadOptions:
     @property
     def sums_repeats(self) -> bool:
         return (self.repeats or self.hint("repeats")) == "sum"
+
+    @property
+    def asked_task(self) -> str | None:
+        """For a model's later graph, that of training."""
+        if self.task or self.roles_hint is None:
+            return self.task
+        return self.hint("task") or "classification"
 
     @property
     def marks(self) -> list[str] | None:

@@ -32,7 +32,7 @@ def assemble(
     read = [read_cells(table, count, options, backend, notes) for table in tables]
     labels = next((each.labels for each in read if each.labels), None)
     if labels is None:
-        options.refuse("a graph without labels", "label_separator", "unlabelled")
+        options.refuse("a graph without labels", "label_separator", "unlabelled", "task")
         labels = Labels.none(count)
     parts: dict[str, Any] = next((each.parts for each in read if each.parts), {})
     backend.require(_BYTES_TO_SPLIT * int(np.sum(is_labelled(labels.codes))), "Splitting the nodes")

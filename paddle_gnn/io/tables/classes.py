@@ -8,11 +8,18 @@ import pyarrow as pa
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.columns import TextColumn
-from paddle_gnn.graph.labels import Labels, unlabelled_marks, unlabelled_note
+from paddle_gnn.graph.labels import (
+    Labels,
+    is_no_label,
+    number_labels,
+    unlabelled_marks,
+    unlabelled_note,
+)
 from paddle_gnn.graph.spelling import INTEGER, MISSING, fold, number_in
 from paddle_gnn.graph.tags import find_separator, split_tags
 from paddle_gnn.io.formats.names import PART_WORDS, listed, plain
 from paddle_gnn.io.tables.cells import counts_of
+from paddle_gnn.io.tables.numbers import parse_numbers
 
 _HUNDREDS = 200
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x"}
@@ -32,7 +39,8 @@ def why_not_classes(column: TextColumn, separator: str | None = None) -> str | N
     if count > 2 and len(numbers) >= 0.9 * count:
         whole = all(number.is_integer() for number in numbers)
         numbered = whole and max(numbers) <= 1.1 * count and filled >= 20 * count
-        if (count >= _HUNDREDS and not numbered) or (count > 20 and not whole):
+        counts_up = whole and min(numbers) <= 1 and max(numbers) <= 1.25 * count
+        if (count >= _HUNDREDS and not numbered) or (count > 20 and not counts_up):
             return f"{count:,} distinct numbers, like a measurement"
     mostly_distinct = count > (10 if filled == rows else 50) and 2 * count > filled
     if mostly_distinct or 2 < count == rows:
@@ -64,6 +72,22 @@ def read_labels(
         for row, found in zip(lookup, [*numbers, []]):
             row[found or slice(None)] = 1 if found else -1
     return Labels(lookup[column.codes], classes, tuple(notes))
+
+
+def read_numbers(
+    column: TextColumn, decimal: str, marks: Sequence[str] | None, where: str
+) -> Labels:
+    """The labels of regression."""
+    texts = column.values.tolist()
+    numbers = np.append(parse_numbers(pa.array(texts, pa.string()), decimal), np.nan)
+    for position in np.flatnonzero(~np.isfinite(numbers[:-1])).tolist():
+        if not is_no_label(texts[position]) and texts[position] not in (marks or ()):
+            raise InputError(
+                f"{where} is a number to predict, and {texts[position][:60]!r} is not one. Mend "
+                "or empty that cell, or pass --task classification."
+            )
+        numbers[position] = np.nan
+    return number_labels(numbers[column.codes], marks)
 
 
 def _usual_spellings(frequency: Counter[str]) -> dict[str, str]:

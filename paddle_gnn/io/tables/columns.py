@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from paddle_gnn.errors import InputError
 from paddle_gnn.graph.precision import float_type
 from paddle_gnn.graph.tags import find_separator
 from paddle_gnn.io.formats import names
@@ -37,6 +38,7 @@ class NodeColumns:
     vectors: dict[int, int] = field(default_factory=dict)
     texts: list[int] = field(default_factory=list)
     asked_for: frozenset[int] = frozenset()
+    label_decimal: str | None = None  # only for regression
 
     @property
     def coded(self) -> list[int]:
@@ -89,7 +91,10 @@ def choose_node_columns(
     taken = {id_column, *split.values(), *ignored}
     labels = [] if label_name else roles.choose_labels(table, options, taken, notes)
     separator = options.label_separator or options.hint("label_separator")
-    if len(labels) == 1 and not separator:
+    decimal = roles.measurement_mark(table, labels[0], options) if len(labels) == 1 else None
+    if len(labels) > 1 and options.task == "regression":
+        raise InputError("Regression predicts one column. Name only one with --label.")
+    if len(labels) == 1 and not separator and not decimal:
         separator = find_separator(text_column(table.filled(labels)[labels[0]]).values)
 
     wanted = _select(table, options.feature_columns, "--feature-columns")
@@ -131,6 +136,7 @@ def choose_node_columns(
         {column: vectors[column] for column in kept if column in vectors},
         [column for column in kept if column not in numbers and column not in vectors],
         asked_for,
+        decimal,
     )
     notes.append(_describe(table, chosen))
     notes.extend(left_out_note(table, n, why) for n, why in left_out.items() if table.names[n])

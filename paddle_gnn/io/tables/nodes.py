@@ -64,7 +64,7 @@ def read_cells(
     numbers, coded = _scan(source, options, backend)
     rows = rows_of_nodes(source.nodes, count)
 
-    def by_node(cells: np.ndarray, blank: int) -> np.ndarray:
+    def by_node(cells: np.ndarray, blank: float) -> np.ndarray:
         if rows is None:
             return cells
         placed = cells[rows]
@@ -77,7 +77,10 @@ def read_cells(
         _refuse_rows_without_id(source, numbers, coded)
         several = _check_repeats(source, rows, numbers, coded, labels, notes)
     if labels is not None:
-        codes = _all_labels(labels, source.nodes, count) if several else by_node(labels.codes, -1)
+        blank = np.nan if columns.label_decimal else -1
+        codes = (
+            _all_labels(labels, source.nodes, count) if several else by_node(labels.codes, blank)
+        )
         labels = labels._replace(codes=codes)
     parts = {part: by_node(mask, False) for part, mask in _read_parts(source, coded).items()}
     texts = {n: TextColumn(by_node(coded[n].codes, -1), coded.pop(n).values) for n in columns.texts}
@@ -154,6 +157,8 @@ def _read_labels(source: NodeTable, coded: Coded, options: ReadOptions) -> Label
     if not columns.labels:
         return None
     label = columns.labels[0]
+    if decimal := columns.label_decimal:
+        return classes.read_numbers(coded[label], decimal, options.marks, table.describe(label))
     kind = table.head.schema.types[label] if table.typed else None
     return classes.read_labels(coded[label], kind, columns.label_separator, options.marks)
 
@@ -217,8 +222,11 @@ def _check_repeats(
             differ |= coded[column].codes[rows] != coded[column].codes[firsts]
         refuse(rows[differ], "values. Keep one row per node, or")
     if labels is not None:
-        differ = labels.codes[repeats] != labels.codes[first_rows[nodes[repeats]]]
+        one, other = labels.codes[repeats], labels.codes[first_rows[nodes[repeats]]]
+        differ = (one != other) & ~(np.isnan(one) & np.isnan(other))
         rows = repeats[differ.reshape(len(repeats), -1).any(axis=1)]
+        if columns.label_decimal:
+            refuse(rows, "labels. Keep one row per node, or")
         enough = max(2, _FEWEST_WITH_SEVERAL * np.count_nonzero(first_rows >= 0))
         if len(rows) and (columns.label_separator or len(np.unique(nodes[rows])) >= enough):
             notes.append(f"{table.origin}: an id in several rows has each of their labels")

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.columns import TextColumn
+from paddle_gnn.graph.labels import has_fractions, is_no_label
 from paddle_gnn.io.formats import names
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 from paddle_gnn.io.tables import classes
@@ -106,6 +107,8 @@ def choose_labels(
     """The label column; several, where each is a class of 0 and 1; or none."""
 
     def objection(column: int) -> str | None:
+        if options.task == "classification" or measurement_mark(table, column, options):
+            return None
         return classes.why_not_classes(_sampled(table, column), options.label_separator)
 
     if is_off(options.label):
@@ -120,7 +123,12 @@ def choose_labels(
     if not named:
         named = [n for n in names.matching(table.names, names.LABEL) if n not in taken]
         if table.find("x") is not None:  # then y is a coordinate
-            named = [n for n in named if names.plain(table.names[n]) != "y" or not objection(n)]
+            named = [
+                n
+                for n in named
+                if names.plain(table.names[n]) != "y"
+                or not classes.why_not_classes(_sampled(table, n), options.label_separator)
+            ]
     if usable := [column for column in named if not objection(column)]:
         return usable[:1]
     if options.roles_hint is not None and options.label is None:
@@ -134,11 +142,29 @@ def choose_labels(
         notes.append(f"{table.origin}: no label column. {advice * bool(likely)}".strip())
         return []
     problem = f"{table.describe(named[0])} does not hold classes: it has {objection(named[0])}."
+    if "measurement" in problem:
+        problem += " Pass --task regression, or --task classification if they are classes."
     if likely or options.label is not None or "measurement" in problem:
         none = "No other column looks like classes; --label none reads the graph without any."
         raise InputError(f"{problem} {advice if likely else none}")
     notes.append(f"{problem} The graph has no labels.")
     return []
+
+
+def measurement_mark(table: Table, column: int, options: ReadOptions) -> str | None:
+    """The decimal mark of a label that is a number to predict; None for classes."""
+    if options.asked_task == "classification" or options.label_separator:
+        return None
+    cells = as_text(table.filled([column])[column]).unique().drop_null()
+    cells = pa.array([cell for cell in cells.to_pylist() if not is_no_label(cell)], pa.string())
+    if options.asked_task == "regression":
+        return decimal_marks({column: cells}, table, options).get(column, ".")
+    # 1,5 may also be two labels.
+    has_commas = pc.any(pc.match_substring(cells, ",")).as_py() and not options.decimal
+    if len(cells) < 3 or (has_commas and not classes.why_not_classes(_sampled(table, column))):
+        return None
+    mark = decimal_marks({column: cells}, table, options).get(column)
+    return mark if mark and has_fractions(parse_numbers(cells, mark)) else None
 
 
 def _is_label_by_position(table: Table, likely: list[int], taken: set[int | None]) -> bool:

@@ -49,6 +49,8 @@ def id_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
 
 def label_keys(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    if graph.regression:
+        return mix(np.asarray(graph.labels[nodes], np.float32).view(np.uint32).astype(np.uint64))
     names = mix(_text_keys(class_names(graph.classes)))
     if not graph.multilabel:
         return names[graph.labels[nodes]]
