@@ -129,7 +129,10 @@ def test_edge_columns_are_summed_up_as_pandas_does(tmp_path):
     edges.loc[::7, "amount"] = np.nan
     graph = load_both(saved(tmp_path, nodes, edges))
     ours = pd.DataFrame(graph.edge_summary.matrix, graph.node_ids(), graph.edge_summary.names)
-    edges["age"] = pd.to_datetime(edges["sent"]).max() - pd.to_datetime(edges["sent"])
+    latest = edges.melt("sent", ["source", "target"]).groupby("value")["sent"].max()
+    edges["age"] = pd.to_datetime(latest).quantile(0.95, interpolation="higher") - pd.to_datetime(
+        edges["sent"]
+    )
     edges["age"], edges["wire"] = edges["age"] / pd.Timedelta(days=1), edges["channel"] == "wire"
     for end, verb in (("source", "sent"), ("target", "received")):
         groups = edges.groupby(end)
@@ -168,12 +171,14 @@ def test_names_that_repeat_within_a_class_are_no_leak(tmp_path):
     assert "title" in pg.load(saved(tmp_path, nodes, edges), quiet=True).text_columns
 
 
-@pytest.mark.parametrize("leak", ["copy", "code", "flag"])
+@pytest.mark.parametrize("leak", ["copy", "code", "pair", "flag"])
 def test_an_edge_column_that_gives_the_label_away_is_left_out(leak, tmp_path):
     nodes, edges = tables()
     edges["extra"] = edges["source"].map(nodes.set_index("id")["label"])
     if leak == "code":
         edges["extra"] = edges["extra"].factorize()[0]
+    if leak == "pair":
+        edges["extra"] += "-" + edges["target"].map(nodes.set_index("id")["label"])
     if leak == "flag":
         edges["extra"] = (np.arange(len(edges)) % 50 == 0).astype(int)
         flagged = edges[edges["extra"] == 1][["source", "target"]].stack()
@@ -181,6 +186,39 @@ def test_an_edge_column_that_gives_the_label_away_is_left_out(leak, tmp_path):
     model = pg.SGC().fit(pg.load(saved(tmp_path, nodes, edges), quiet=True))
     assert "left out the edge column 'extra': it gives the label away" in model.notes
     assert not any("extra" in name for name in model.encoder.names)
+
+
+def test_serial_numbers_and_what_only_labelled_nodes_have_are_left_out(tmp_path):
+    nodes, edges = tables()
+    nodes = nodes.sort_values("label").drop(columns="split")
+    nodes["ref"] = [f"CUST-{row:05d}" for row in range(len(nodes))]
+    nodes["banned"] = nodes["joined"].where(nodes["label"] == "art")
+    nodes["label"] = (nodes["label"] == "art").astype(str).where(nodes.index % 3 > 0)
+    nodes["remark"] = nodes["title"] + " is " + nodes["label"]
+    edges["txn"] = 1000 + np.arange(len(edges))
+    graph = pg.load(saved(tmp_path, nodes, edges), drop_columns="channel", quiet=True)
+    names = " ".join(pg.SGC().fit(graph).encoder.names)
+    assert "in title" in names and "amount" in names
+    assert not [each for each in ("in ref", "banned", "remark", "txn", "channel") if each in names]
+
+
+def test_a_stray_time_moves_no_other_node_and_unreadable_times_are_refused(tmp_path):
+    nodes, edges = tables()
+    graph = pg.load(saved(tmp_path, nodes, edges), quiet=True)
+    hint = {"roles_hint": graph.read_options, "quiet": True}
+    edges.loc[0, "sent"] = "9999-12-31"
+    later = pg.load(saved(tmp_path, nodes, edges), **hint)
+    assert np.nanpercentile(np.abs(later.edge_summary.matrix - graph.edge_summary.matrix), 99) < 1
+    assert "'sent'" in refusal(pg.load, saved(tmp_path, nodes, edges.assign(sent=17e8)), **hint)
+
+
+def test_pieces_of_a_short_text_are_explained_as_its_words(tmp_path):
+    nodes, edges = tables()
+    nodes["title"] = nodes["title"].str.split().str[-2:].str.join(" ")
+    graph = pg.load(saved(tmp_path, nodes, edges), quiet=True)
+    why = pg.SGC().fit(graph).explain(graph, "n3")
+    own = {each.name for each in why.features if each.own and each.name.endswith("in title")}
+    assert own == {f"the word {word!r} in title" for word in nodes["title"][3].split()}
 
 
 def test_the_order_of_rows_a_store_and_saving_change_nothing(tmp_path):
@@ -220,7 +258,7 @@ def test_explanations_name_words_and_values_and_whose_they_are(tmp_path):
     why = pg.SGC().fit(graph).explain(graph, "n3")
     own = {each.name: each.value for each in why.features if each.own}
     words = {match[1] for name in own if (match := re.match("the word '(.*)' in title", name))}
-    assert words == {word for word in nodes["title"][3].split() if word.isascii()}
+    assert words == {*nodes["title"][3].split()}
     assert own["joined"] == nodes["joined"][3]
     mean = edges["amount"][edges["target"] == "n3"].mean()
     assert float(own["mean amount received"]) == pytest.approx(mean, rel=1e-4)

@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from collections import Counter
 from dataclasses import replace
 
 import dense
@@ -37,7 +38,9 @@ OTHERS = [
 def spread_out(explanation, model, graph):
     """The contributions in the order of the nodes and of the features."""
     by_node = {each.id: each.contribution for each in explanation.neighbours}
-    by_feature = dict(explanation.features)
+    by_feature = Counter()
+    for feature in explanation.features:
+        by_feature[feature.name] += feature.contribution
     return (
         np.array([by_node.get(name, 0) for name in graph.node_ids().tolist()]),
         np.array([by_feature.get(name, 0) for name in model.encoder.names]),
@@ -130,7 +133,7 @@ def test_features_made_from_the_structure():
     model = pg.SGC().fit(graph)
     explanation = model.explain(graph, 4)
     assert explanation.logit == pytest.approx(model.logits(graph)[4].max(), abs=1e-4)
-    assert any(name.startswith("is node") for name, _ in explanation.features)
+    assert any(name.startswith("is node") for name, *_ in explanation.features)
 
 
 @pytest.mark.parametrize("sparse", [False, True])

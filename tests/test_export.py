@@ -56,7 +56,8 @@ def serve(folder, graph, edges, weights):
     ]
     labels, train = np.zeros((graph.num_nodes, graph.num_classes), np.float32), graph.split.train
     known = graph.labels[train]
-    labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
+    if "labels" in manifest["inputs"]:
+        labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
     inputs = {"features": graph.features, "codes": np.array(codes).T, "labels": labels}
     tags = [
         [tag in cell.split(";") for cell in cells[name]]
@@ -158,7 +159,7 @@ def test_totals_and_codes_are_served_and_explained(kinds, tmp_path):
     model.export(tmp_path / "out")
     served = serve(tmp_path / "out", graph, data.edges, np.float32(data.weights))
     np.testing.assert_allclose(served, model.predict_proba(graph), atol=2e-5)
-    names = " ".join(name for name, _ in model.explain(graph, "n7").features)
+    names = " ".join(name for name, *_ in model.explain(graph, "n7").features)
     assert ("total of" in names) == ("totals" in kinds)
     assert ("(known or not)" in names) == ("coded" in kinds)
 

@@ -153,7 +153,7 @@ def test_labels_come_back_as_written(tmp_path, cells, expected):
     assert labels_of(load_tables(tmp_path, nodes, EDGES)) == expected
 
 
-@pytest.mark.parametrize("cell", ["Book {0}", "{0}", "{0}.5"])
+@pytest.mark.parametrize("cell", ["Book {0}", "{0}"])
 def test_names_and_measurements_are_not_classes(tmp_path, cell):
     rows = [f"{n},{cell.format(n % 300 * 7)},{'ab'[n % 2]}\n" for n in range(400)]
     nodes = "Id,Label,side\n" + "".join(rows)

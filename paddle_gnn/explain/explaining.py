@@ -14,6 +14,7 @@ from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
 from paddle_gnn.features.layout import to_dense
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.features.text import Text
 from paddle_gnn.graph import Graph
 from paddle_gnn.training.fitted import FittedModel, FittedNetwork
 from paddle_gnn.training.regression import Regression
@@ -134,9 +135,12 @@ def _features(
 ) -> list[Feature]:
     totals: defaultdict[tuple[str, bool], float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
-        names = member.encoder.names
+        names, words = member.encoder.names, dict[str, str]()
+        for text in member.encoder.parts_of(Text):
+            words |= text.words_of_pieces(values[text.column])
         for row, column in zip(*part.by_feature.nonzero()):
-            totals[names[column], not row] += float(weight * part.by_feature[row, column])
+            name = names[column] if row else words.get(names[column], names[column])
+            totals[name, not row] += float(weight * part.by_feature[row, column])
 
     def value(name: str) -> str | None:
         return values.get(name, values.get(name.rpartition(" (")[0]))

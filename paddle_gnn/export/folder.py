@@ -31,8 +31,8 @@ _STEPS = {
     "embeddings": "For each column, the mean of the model's token vectors, scaled to length 1. "
     "An empty cell has zeros.",
     "edge_summary": "For each node, these figures of the edge table's rows, before any is merged; "
-    "NaN where it has no such row. Days count back from the latest edge. pg.load gives them as "
-    "graph.edge_summary.",
+    "NaN where it has no such row. Days count back from the 95th percentile of the nodes' last "
+    "edges. pg.load gives them as graph.edge_summary.",
 }
 
 

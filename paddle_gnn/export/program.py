@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.export.edges import Edges
-from paddle_gnn.export.features import Columns, Encoding
+from paddle_gnn.export.features import Columns, Encoding, constant
 from paddle_gnn.export.view import ProgramView
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.nn.tensor_maps import diffusion_map
@@ -28,6 +30,7 @@ class Program(paddle.nn.Layer):
         self.model, self.directed = model, bool(model.read_options.get("directed"))
         self.repeats = model.read_options.get("repeats") or "max"
         self.smoothing = model.smoothing
+        self.offsets = constant(np.array([[0, -1, 1]]) * model.half_width, "float64")
 
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)
@@ -80,9 +83,7 @@ class Program(paddle.nn.Layer):
             smoothed = _smoothed(self.smoothing, task.tensor_link(logits), inputs["labels"], edges)
             logits = task.logits(smoothed, paddle.log)
         if isinstance(task, Regression):
-            logits, reach = logits.astype("float64"), self.model.half_width
-            columns = paddle.concat([logits, logits - reach, logits + reach], axis=1)
-            return task.in_units(columns, paddle.sinh)
+            return task.in_units(logits.astype("float64") + self.offsets, paddle.sinh)
         temperature, noise = self.model.calibration
         probabilities = task.tensor_link(logits / temperature)
         return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities

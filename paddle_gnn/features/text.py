@@ -58,11 +58,21 @@ class Text:
         return len(self.terms)
 
     def names(self, numeric: list[str]) -> list[str]:
-        def spelled(term: str) -> str:
-            is_word = term[0] == term[-1] == " "
-            return f"the word {term.strip()!r}" if is_word else repr(term.strip())
+        return list(map(self._name, self.terms))
 
-        return [f"{spelled(term)} in {self.column}" for term in self.terms]
+    def _name(self, term: str) -> str:
+        return f"{'the word ' * (term[0] == term[-1] == ' ')}{term.strip()!r} in {self.column}"
+
+    def words_of_pieces(self, cell: str) -> dict[str, str]:
+        """From the name of each term of a cell to that of the short word that it is a piece of."""
+        terms = Terms.of([cell], self.ngrams)
+        text, spans = terms.characters.tobytes().decode("utf-32-le"), terms.spans.tolist()
+        named = {}
+        for start, stop in spans:
+            word = text[text.rindex(" ", 0, start + 1) : text.index(" ", stop - 1) + 1]
+            if self.ngrams or len(word) <= 8:  # a longer run of Chinese is a sentence
+                named[self._name(text[start:stop])] = self._name(word)
+        return named
 
     def encoder(self) -> Callable[[Sequence[str]], sp.csr_array]:
         from paddle_gnn.features.term_kernels import make_table, weigh_terms

@@ -1,5 +1,7 @@
 """Whether a text column says anything of the labels, as most ids, addresses and URLs do not."""
 
+import re
+
 import numpy as np
 
 from paddle_gnn.features.categories import as_text, codes_of, values_at
@@ -20,6 +22,10 @@ def text_tells(graph: Graph, part: Text) -> bool:
     nodes = train.nodes[:: 1 + len(train.nodes) // _MOST_DRAWN_FROM]
     nodes = nodes[codes_of(column, nodes) >= 0]
     texts = values_at(column, codes_of(column, nodes))
+    # Serial numbers follow the label wherever a table was sorted by it.
+    patterns = {re.sub(r"\d+", "0", text) for text in texts[:1000]}
+    if len(texts) >= 10 and len(patterns) == 1 and " " not in texts[0]:
+        return False
     if len(nodes) < FEW_LABELS:
         words = [len(text.split()) + (len(text.encode()) - len(text)) // 4 for text in texts]
         return bool(words) and sum(words) >= 3 * len(words)

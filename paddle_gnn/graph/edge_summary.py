@@ -56,7 +56,7 @@ def summary_names(columns: Sequence[EdgeColumn]) -> tuple[str, ...]:
 def summarize_edges(
     rows: Iterable[EdgeRows], columns: Sequence[EdgeColumn], indptr: np.ndarray
 ) -> EdgeSummary:
-    """``indptr`` is that of the merged edges. Days are counted back from the latest edge of all."""
+    """``indptr`` is that of the merged edges. For how days are counted, see `_finish`."""
     nodes, names = len(indptr) - 1, summary_names(columns)
     counts = np.zeros((2, nodes))
     totals = [[_start(column, nodes) for column in columns] for _ in ENDS]
@@ -115,6 +115,9 @@ def _finish(
     least, greatest = total[2] + 0 * count, total[3] + 0 * count
     if column.kind == "number":
         return total[1], total[1] / count, least, greatest
-    now = max(total[3].max(), other[3].max())
+    # "Now" is when 95% of the nodes have had their last edge, so that no stray time can move it.
+    latest = np.maximum(total[3], other[3])
+    latest = latest[np.isfinite(latest)]
+    now = np.quantile(latest, 0.95, method="higher") if len(latest) else 0.0
     gaps = np.where(count > 1, count - 1, np.nan)
     return (now - least) / DAY, (now - greatest) / DAY, (greatest - least) / gaps / DAY

@@ -11,7 +11,6 @@ from paddle_gnn._runtime.mapped import release
 from paddle_gnn.errors import InputError, require_choice
 from paddle_gnn.graph.spelling import MISSING, number_in
 
-TASKS = ("classification", "regression")
 _NO_LABEL = {*MISSING, "??", "???", "unk", "unlabeled", "unlabelled", "no label", "tbd"}
 _NO_LABEL |= {"not labeled", "not labelled", "未知", "未标注", "未标记", "无标签", "待定"}
 # North America, sodium, no complaints, and the minus beside a plus.
@@ -81,7 +80,7 @@ def encode_labels(
     if labels.ndim not in (1, 2) or labels.dtype.kind not in "biufUSO":
         raise InputError(f"labels must have one row per node, not {labels.dtype} {labels.shape}.")
     if task is not None:
-        require_choice("task", task, TASKS)
+        require_choice("task", task, ("classification", "regression"))
     if task == "regression" or (task is None and classes is None and has_fractions(labels)):
         return number_labels(labels, unlabelled)
     if labels.ndim == 2:
@@ -117,11 +116,12 @@ def encode_labels(
 
 
 def has_fractions(labels: np.ndarray) -> bool:
-    """Two values are classes, whatever they are."""
+    """Three different ones, so that a slip among numbered classes does not count."""
     if labels.ndim > 1 or labels.dtype.kind != "f":
         return False
     known = labels[np.isfinite(labels)]
-    return bool(np.any(known % 1) and np.any((known > known.min()) & (known < known.max())))
+    parts = known[known % 1 != 0]
+    return bool(len(parts) and np.any((parts > parts.min()) & (parts < parts.max())))
 
 
 def number_labels(labels: np.ndarray, unlabelled: Sequence[str] | None) -> Labels:

@@ -54,8 +54,11 @@ def find_leaks(
         leaks |= dict.fromkeys(_in_step_with(own, values, ~is_text), RESTATES)
         own = strata(own)
     targets = [own] if own.ndim == 1 else [_sets(own), *own.T[:_MOST_LABEL_COLUMNS]]
+    # Of a date or a free text, which seldom recurs, only whether there is one can be compared.
+    is_free = np.array([bool(text) and _seldom_recur(own) for text, own in zip(is_text, values.T)])
+    compared = np.where(is_free, np.isfinite(values), values) if is_free.any() else values
     for classes in targets:
-        columns, complete = _functions_of(classes, values)
+        columns, complete = _functions_of(classes, compared)
         by_class[columns] = True
         leaks |= dict.fromkeys(columns.tolist() if complete else (), RESTATES)
 
@@ -78,7 +81,12 @@ def find_leaks(
         for column in np.flatnonzero((share >= _NEARLY_ALL) & is_beyond_chance):
             rows = random.permutation(np.flatnonzero(~blank[:, column]))
             measured = not is_text[column] and not undescribed
-            if by_class[column] or _tells(values[rows, column], targets[0][rows], measured):
+            is_remark = is_free[column] and not undescribed
+            if (
+                is_remark
+                or by_class[column]
+                or _tells(values[rows, column], targets[0][rows], measured)
+            ):
                 leaks.setdefault(int(column), FILLED_WITH_THE_LABEL)
     return leaks
 
@@ -90,6 +98,11 @@ def _in_step_with(labels: np.ndarray, values: np.ndarray, wanted: np.ndarray) ->
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     most, slips = np.maximum(rises, falls), np.minimum(rises, falls)
     return np.flatnonzero(wanted & (most >= _FEWEST_LABELS) & (slips <= _SLIPS * most)).tolist()
+
+
+def _seldom_recur(codes: np.ndarray) -> bool:
+    filled = codes[np.isfinite(codes)]
+    return 2 * len(np.unique(filled)) > len(filled) >= _FEWEST_LABELS / 2
 
 
 def _sets(labels: np.ndarray) -> np.ndarray:

@@ -77,8 +77,8 @@ class PrecomputedModel(NetworkModel):
             return Recipe("adam", epochs=100, lr=0.2, l2=l2)  # the SGC paper's
         if self.optimizer == "lbfgs":
             return Recipe("lbfgs", epochs=30, lr=1.0, l2=l2)
-        if self.regression:  # squared error curves more than cross-entropy, so steps are shorter
-            return Recipe("adamw", epochs=100, lr=0.1, l2=l2, epsilon=1e-3, anneal=True)
+        if self.regression:  # squared error curves more than cross-entropy does
+            return Recipe("adamw", epochs=50, lr=3.0, l2=l2, epsilon=0.5, anneal=True)
         epsilon = max(30 * (self.weight_decay or l2), 1e-5)  # `Recipe` says why it is so large
         return Recipe(
             "adamw", epochs=16, lr=1.5, l2=l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True

@@ -37,7 +37,8 @@ class Regression(Task):
         centre, spread = float(scaled.mean()), float(scaled.std()) or 1.0
         # Undoing a logarithm would blow up a slight overshoot.
         reach = _UNBOUNDED if bend is None else float(np.abs(scaled - centre).max()) / spread + 1
-        lowest = -centre / spread if values.min() >= 0 else -reach
+        floor = 0.0 if bend is None else float(scaled.min()) / 2
+        lowest = (floor - centre) / spread if values.min() >= 0 else -reach
         return cls(1, centre, spread, bend, lowest, reach)
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
@@ -116,5 +117,7 @@ def _choose_bend(values: np.ndarray) -> float | None:
     def likelihood(bend: float) -> float:
         return -np.log(np.arcsinh(values / bend).std()) - np.log(np.hypot(values, bend)).mean()
 
-    bend = max(np.percentile(np.abs(values[values != 0]), [10, 50]).tolist(), key=likelihood)
+    # Where some values are 0, the likelihood would drive the bend down without end.
+    ranks = [1, 10, 50] if values.min() > 0 else [10, 50]
+    bend = max(np.percentile(np.abs(values[values != 0]), ranks).tolist(), key=likelihood)
     return bend if likelihood(bend) > _LEAST_GAIN - np.log(values.std()) else None

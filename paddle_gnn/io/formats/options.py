@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from paddle_gnn.errors import InputError, require_choice
-from paddle_gnn.graph.labels import TASKS
 
 Names = str | Sequence[str] | None
 
@@ -13,7 +12,7 @@ CHOICES = {
     "unknown_nodes": ("error", "drop", "add"),
     "feature_rows": ("table", "id"),
     "repeats": ("max", "sum"),
-    "task": TASKS,
+    "task": ("classification", "regression"),
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy"),
 }

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from paddle_gnn.errors import InputError
 from paddle_gnn.graph.dates import are_dates, find_order, parse_dates
 from paddle_gnn.graph.edge_summary import EdgeColumn, EdgeRows
 from paddle_gnn.graph.spelling import MISSING, fold
@@ -39,6 +40,17 @@ class Reading:
         return EdgeColumn(self.name, self.kind, self.values)
 
     def parse(self, cells: pa.ChunkedArray) -> np.ndarray:
+        values = self._parsed(cells)
+        if self.kind != "category" and np.isnan(values).all():
+            written = [v for v in text_column(cells).values[:20] if v.casefold() not in MISSING]
+            for cell in written[:1]:
+                raise InputError(
+                    f"The edge column {self.name!r} has {cell!r} where a {self.kind} belongs. "
+                    "Write it as in the other rows, or as in training."
+                )
+        return values
+
+    def _parsed(self, cells: pa.ChunkedArray) -> np.ndarray:
         if self.kind == "number":
             return parse_numbers(cells, self.spelled)
         if self.kind == "time" and isinstance(self.spelled, int):
@@ -57,7 +69,11 @@ def choose_readings(edges: Sequence[EdgeTable], options: ReadOptions) -> list[Re
     found: dict[str, Reading] = {}
     for each in edges:
         table = each.table
-        taken = {*each.ends, each.kind, *map(table.find, table.split_names(options.drop_columns))}
+        taken = {
+            *each.ends,
+            each.kind,
+            *(n for name in table.split_names(options.drop_columns) for n in table.select(name)),
+        }
         # A column named weight has had its say, in Â, unless --weight names another.
         taken |= {*names.matching(table.names, (*names.WEIGHT, *names.EDGE_ID))}
         taken |= set() if table.has_header else {each.weight}
@@ -79,11 +95,13 @@ def _reading(table: Table, column: int, cells: pa.Array, options: ReadOptions) -
         return Reading(name, "time", spelled=order)
     mark = decimal_marks({column: cells}, table, options).get(column)
     if mark and not (words & _KIND_WORDS and len(coded.values) <= _MOST_KINDS):
-        typical = np.nanmedian(parse_numbers(cells, mark))
+        typical = np.nanmedian(numbers := parse_numbers(cells, mark))
         for unit in (1, 1000, 10**6, 10**9) if words & _TIME_WORDS or not table.has_header else ():
             if _UNIX_SECONDS[0] < typical / unit < _UNIX_SECONDS[1]:
                 return Reading(name, "time", spelled=unit)
-        return None if "id" in words else Reading(name, "number", spelled=mark)
+        is_serial = len(cells) > 20 and np.mean(np.abs(np.diff(numbers)) == 1) > 0.9
+        is_serial &= len(coded.values) > 0.9 * len(cells)
+        return None if "id" in words or is_serial else Reading(name, "number", spelled=mark)
     usual: dict[str, str] = {}
     totals: dict[str, int] = {}
     for count, value in sorted(zip(counts_of(coded).tolist(), coded.values), key=_commonest_first):

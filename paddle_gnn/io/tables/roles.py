@@ -156,13 +156,18 @@ def measurement_mark(table: Table, column: int, options: ReadOptions) -> str | N
     if options.asked_task == "classification" or options.label_separator:
         return None
     cells = as_text(table.filled([column])[column]).unique().drop_null()
-    cells = pa.array([cell for cell in cells.to_pylist() if not is_no_label(cell)], pa.string())
+    texts = [cell for cell in cells.to_pylist() if not is_no_label(cell)]
+    if options.asked_task is None and not any("." in text or "," in text for text in texts):
+        return None
+    cells = pa.array(texts, pa.string())
     if options.asked_task == "regression":
         return decimal_marks({column: cells}, table, options).get(column, ".")
-    # 1,5 may also be two labels.
-    has_commas = pc.any(pc.match_substring(cells, ",")).as_py() and not options.decimal
-    if len(cells) < 3 or (has_commas and not classes.why_not_classes(_sampled(table, column))):
-        return None
+    # 1,5 may also be two labels, but 1,05 cannot, and few pairs of labels recur so seldom.
+    if any("," in text for text in texts) and not options.decimal:
+        is_padded = any(re.search(r",0\d", text) for text in texts)
+        is_varied = len(texts) > max(50, len(table.filled([column])[column]) / 2)
+        if not (is_padded or is_varied):
+            return None
     mark = decimal_marks({column: cells}, table, options).get(column)
     return mark if mark and has_fractions(parse_numbers(cells, mark)) else None
 

@@ -64,6 +64,14 @@ def open_sources(files: Files, options: ReadOptions, backend: Backend, notes: li
     some_ids = {*(adjacency and adjacency.ids or ())}
     some_ids = some_ids.union(*(each.some_ids() for each in edge_tables))
     tables, matrix = _open_about_nodes(files, some_ids, options, notes)
+    if edge_tables and options.drop_columns is not None:  # some may name edge columns alone
+        of_nodes = [
+            name
+            for name in edge_tables[0].table.split_names(options.drop_columns)
+            if any(table.select(name) for table in tables)
+            or not any(each.table.select(name) for each in edge_tables)
+        ]
+        options = replace(options, drop_columns=of_nodes or None)
     _prepare(tables, edge_tables, options, backend)
     return Sources(edge_tables, adjacency, _choose_roles(tables, some_ids, options, notes), matrix)
 
