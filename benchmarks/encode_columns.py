@@ -2,7 +2,7 @@
 
     python benchmarks/encode_columns.py [--texts 1000000] [--edges 10000000] [--repeats 2]
 
-For text, each side reads the table and makes TF-IDF of at most 50,000 words. For edges, each reads
+For text, each side reads the table and makes TF-IDF of at most 20,000 words. For edges, each reads
 both tables and gives every node the count, total, mean, least and greatest amount, sent and
 received. Our times include building the graph. The edges are also timed without any reading.
 """
@@ -55,7 +55,7 @@ def texts(folder, count, repeats):
         assert Encoder.fit(graph).encode(graph).num_entries > 4 * count
 
     def theirs():
-        vectorizer = TfidfVectorizer(max_features=50_000, sublinear_tf=True, dtype=np.float32)
+        vectorizer = TfidfVectorizer(max_features=20_000, sublinear_tf=True, dtype=np.float32)
         vectorizer.fit_transform(pd.read_csv(folder / "nodes.csv", engine="pyarrow")["title"])
 
     compare(f"{count:,} texts", repeats, ours=ours, theirs=theirs)

@@ -159,10 +159,11 @@ class _Dates(_Part):
         time = (seconds - part.centre) / part.spread
         is_usual = (seconds > dates.USUAL_RANGE[0]) & (seconds < dates.USUAL_RANGE[1])
         known = ((is_usual & (seconds != 0)) | (time.abs() < 10)).astype("float64")
+        bounded = time.astype("float32").clip(-dates.FARTHEST, dates.FARTHEST)
         turns = [seconds / dates.CYCLES[cycle] for cycle in part.cycles]
         angles = [(each - each.floor()) * (2 * np.pi) for each in turns]
         waves = [wave(angle) * 2**0.5 for angle in angles for wave in (paddle.sin, paddle.cos)]
-        features = [each * known for each in (time.clip(-dates.FARTHEST, dates.FARTHEST), *waves)]
+        features = [each * known for each in (bounded.astype("float64"), *waves)]
         features += [1 - known] * part.marks_empty
         return [_Block(paddle.stack(features, axis=1).astype("float32"), part.width)]
 

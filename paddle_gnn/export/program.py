@@ -30,7 +30,7 @@ class Program(paddle.nn.Layer):
         self.model, self.directed = model, bool(model.read_options.get("directed"))
         self.repeats = model.read_options.get("repeats") or "max"
         self.smoothing = model.smoothing
-        self.offsets = constant(np.array([[0, -1, 1]]) * model.half_width, "float64")
+        self.offsets = constant(np.array([[0, -1, 1]]) * model.half_width)
 
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)
@@ -83,7 +83,7 @@ class Program(paddle.nn.Layer):
             smoothed = _smoothed(self.smoothing, task.tensor_link(logits), inputs["labels"], edges)
             logits = task.logits(smoothed, paddle.log)
         if isinstance(task, Regression):
-            return task.in_units(logits.astype("float64") + self.offsets, paddle.sinh)
+            return task.in_units(logits + self.offsets, paddle.sinh)
         temperature, noise = self.model.calibration
         probabilities = task.tensor_link(logits / temperature)
         return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities

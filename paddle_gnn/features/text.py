@@ -20,7 +20,7 @@ from paddle_gnn.graph.columns import Matrix, TextColumn
 from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import SparseMap
 
-MOST_TERMS = 50_000
+MOST_TERMS = 20_000
 SHORT = 40  # characters in the mean cell of a column that gets n-grams
 _MOST_SAMPLED, _MOST_SAMPLED_CHARACTERS = 100_000, 8_000_000
 # A fit reads a graph's text several times. This keeps each column's latest encoding meanwhile.

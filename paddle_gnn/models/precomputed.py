@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from paddle_gnn.errors import InputError
+from paddle_gnn.features.text import Text
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.models.network import Job, NetworkModel
@@ -73,12 +74,14 @@ class PrecomputedModel(NetworkModel):
         if self.layers > 1:
             return super().default_recipe(job)
         l2 = 0.14 / len(job.split.train)  # fewer labels need more
+        if self.encoder.parts_of(Text):  # among many classes, a rare term needs a large weight
+            l2 *= min(8 / self.task.outputs, 1) ** 1.5
         if self.optimizer == "adam":
             return Recipe("adam", epochs=100, lr=0.2, l2=l2)  # the SGC paper's
         if self.optimizer == "lbfgs":
             return Recipe("lbfgs", epochs=30, lr=1.0, l2=l2)
         if self.regression:  # squared error curves more than cross-entropy does
-            return Recipe("adamw", epochs=50, lr=3.0, l2=l2, epsilon=0.5, anneal=True)
+            return Recipe("adamw", epochs=50, lr=3.0, l2=l2, beta1=0.8, epsilon=0.5, anneal=True)
         epsilon = max(30 * (self.weight_decay or l2), 1e-5)  # `Recipe` says why it is so large
         return Recipe(
             "adamw", epochs=16, lr=1.5, l2=l2, beta1=0.7, beta2=0.9, epsilon=epsilon, anneal=True

@@ -46,8 +46,10 @@ class Regression(Task):
         return ((scaled - self.centre) / self.spread).astype(np.float32)[:, None]
 
     def in_units(self, logits: Any, sinh: Callable[[Any], Any] = np.sinh) -> Any:
-        """The inverse of `indicators`, for float64. With ``paddle.sinh``, it takes tensors."""
-        scaled = (logits.clip(self.lowest, self.highest) - self.zero) * self.spread
+        """The inverse of `indicators`. With ``paddle.sinh``, it takes tensors."""
+        scaled = (
+            logits.clip(self.lowest, self.highest).astype("float64") - self.zero
+        ) * self.spread
         return scaled if self.bend is None else sinh(scaled) * self.bend
 
     @property
