@@ -129,3 +129,17 @@ def test_the_commands_on_tables_and_a_store(tmp_path, capsys):
     capsys.readouterr()
     assert main(["explain", run, data, "--node", "7", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["predicted"] == pytest.approx(ours["value"][7])
+
+
+def test_a_wild_label_and_a_mark_beside_negative_labels_do_no_harm():
+    edges, features, y = made()
+    y -= 50
+    y[:40], y[50] = -999, 9999999
+    graph = pg.Graph.from_arrays(edges, features, y, train=range(300), test=range(300, 500))
+    assert len(graph.split.train) == 260
+    assert pg.SGC(hops=0).fit(graph).score(graph) > 0.93
+
+
+def test_one_decimal_after_a_comma_is_a_number(tmp_path):
+    saved(tmp_path, *frames(lambda y: [f"{each / 10:.1f}".replace(".", ",") for each in y]))
+    assert load_both(tmp_path, label="spend").regression

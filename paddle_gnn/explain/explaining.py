@@ -55,10 +55,10 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
         predicted = model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen]
     features = _features(members, parts, weights, _values_of(graph, index))
     linear = all(member.is_linear for member in members)
-    notes = _notes(members, linear)
+    notes = _notes(members, linear, isinstance(task, Regression))
     if isinstance(task, Regression):
         scale = f"asinh(value / {task.bend:.4g}), much like its logarithm" if task.bend else ""
-        notes.append(f"The logit is {scale or 'the value itself'}.")
+        notes.append(f"The logit is {scale or 'the value'}, before any bound.")
     if model.smoothing:
         notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
     return Explanation(
@@ -167,14 +167,14 @@ def _values_of(graph: Graph, node: int) -> dict[str, str]:
     return cells
 
 
-def _notes(members: Sequence[FittedNetwork], linear: bool) -> list[str]:
+def _notes(members: Sequence[FittedNetwork], linear: bool, regression: bool) -> list[str]:
     notes = [
         "The logit is linear in the features, so its split is exact."
         if linear
         else "Contributions are gradient times input: they hold for small changes, and are not "
         "what removing a neighbour or a feature would do. The bias is what they leave over."
     ]
-    if len(members) > 1:
+    if len(members) > 1 and not regression:
         notes.append(
             f"The logit is the weighted mean of {len(members)} models' calibrated logits. The "
             "prediction averages their probabilities instead, so this approximates it."

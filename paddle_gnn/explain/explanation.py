@@ -100,7 +100,7 @@ class Explanation:
 
     def _headline(self) -> list[str]:
         if self.probability is None:
-            title = f"node {self.node}: {self.label} {self.predicted:,.6g}"
+            title = f"node {self.node}: {self.label} {self.predicted:,.10g}"
         else:
             title = f"node {self.node}: {self.label}, probability {self.probability:.1%}"
         if self.probability is not None and self.predicted not in (self.label, [self.label]):

@@ -125,7 +125,7 @@ def has_fractions(labels: np.ndarray) -> bool:
 
 
 def number_labels(labels: np.ndarray, unlabelled: Sequence[str] | None) -> Labels:
-    """-1 or -999 stands for no label only where every other number is 0 or more."""
+    """-1 or -999 stands for no label only if no other number is negative, or anywhere near it."""
     try:
         values = labels.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -133,11 +133,13 @@ def number_labels(labels: np.ndarray, unlabelled: Sequence[str] | None) -> Label
     if values.ndim > 1 or np.any(np.abs(values) > 1e100):
         raise InputError("Regression needs one finite number for each node, or NaN.")
     marks = [n for n in map(number_in, unlabelled or ()) if n is not None]
-    if unlabelled is None and len(below := np.unique(values[values < 0])) == 1:
-        marks = [n for n in below.tolist() if n == -1 or _SENTINEL.fullmatch(f"{n:g}")]
-    values[is_mark := np.isin(values, marks)] = np.nan
-    note = unlabelled_note([f"{n:g}" for n in marks], int(is_mark.sum()))
-    return Labels(values, np.array(["value"]), (note,) * bool(is_mark.any()))
+    if unlabelled is None and len(below := np.unique(values[values < 0])[:2].tolist()):
+        is_apart = len(below) == 1 or below[0] < 5 * below[1]
+        is_mark = _SENTINEL.fullmatch(f"{below[0]:g}") or below == [-1]
+        marks = below[:1] if is_apart and is_mark else []
+    values[marked := np.isin(values, marks)] = np.nan
+    note = unlabelled_note([f"{n:g}" for n in marks], int(marked.sum()))
+    return Labels(values, np.array(["value"]), (note,) * bool(marked.any()))
 
 
 def is_no_label(text: str) -> bool:

@@ -233,6 +233,8 @@ class Model(ABC):
             self._held_out = representative(self.task, logits, graph.labels, graph.split.val)
         if isinstance(self.task, Regression):
             self.read_options["task"] = "regression"
+            if self.task.bend:
+                self.notes.append("the label has a long tail, so it is learned as a logarithm")
             self.half_width = self.task.half_width(*self._for_the_interval(graph))
         return logits
 

@@ -12,6 +12,7 @@ from paddle_gnn.training.task import Task
 
 COVERAGE = 0.9
 _UNBOUNDED = 1e30
+_WILD = 50  # times the range of nearly all labels
 _LEAST_GAIN = 0.15  # in log-likelihood for each label, for a logarithm to be worth taking
 
 
@@ -32,18 +33,24 @@ class Regression(Task):
 
     @classmethod
     def fit(cls, values: np.ndarray) -> "Regression":
-        bend = _choose_bend(values)
+        usual = _without_wild(values)
+        has_wild, values, bend = len(usual) < len(values), usual, _choose_bend(usual)
         scaled = values if bend is None else np.arcsinh(values / bend)
         centre, spread = float(scaled.mean()), float(scaled.std()) or 1.0
-        # Undoing a logarithm would blow up a slight overshoot.
-        reach = _UNBOUNDED if bend is None else float(np.abs(scaled - centre).max()) / spread + 1
+        # Undoing a logarithm would blow up a slight overshoot, and a wild label must be bounded.
+        reach = (
+            float(np.abs(scaled - centre).max()) / spread + 1 if bend or has_wild else _UNBOUNDED
+        )
         floor = 0.0 if bend is None else float(scaled.min()) / 2
         lowest = (floor - centre) / spread if values.min() >= 0 else -reach
-        return cls(1, centre, spread, bend, lowest, reach)
+        return cls(
+            1, centre, spread, bend, lowest, -centre / spread if values.max() <= 0 else reach
+        )
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
         scaled = labels if self.bend is None else np.arcsinh(labels / self.bend)
-        return ((scaled - self.centre) / self.spread).astype(np.float32)[:, None]
+        logits = ((scaled - self.centre) / self.spread).clip(self.lowest, self.highest)
+        return logits.astype(np.float32)[:, None]
 
     def in_units(self, logits: Any, sinh: Callable[[Any], Any] = np.sinh) -> Any:
         """The inverse of `indicators`. With ``paddle.sinh``, it takes tensors."""
@@ -109,6 +116,15 @@ class Regression(Task):
             "baseline_mae": float(np.abs(truth - np.median(truth)).mean()),
             "coverage": float(np.mean((low <= truth) & (truth <= high))),
         }
+
+
+def _without_wild(values: np.ndarray) -> np.ndarray:
+    low, high = (
+        np.quantile(values, 0.01, method="higher"),
+        np.quantile(values, 0.99, method="lower"),
+    )
+    far = _WILD * (high - low)
+    return values[(values >= low - far) & (values <= high + far)] if far > 0 else values
 
 
 def _choose_bend(values: np.ndarray) -> float | None:

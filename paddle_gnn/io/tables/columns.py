@@ -193,6 +193,7 @@ def _describe(table: Table, chosen: NodeColumns) -> str:
     if chosen.id is not None:
         parts = [f"id {named([chosen.id])}" if table.names[chosen.id] else "ids from the index"]
     several = f" (several, parted by {chosen.label_separator!r})" if chosen.label_separator else ""
+    several += " (a number; --task classification makes classes)" * bool(chosen.label_decimal)
     parts += [f"label {named(chosen.labels)}{several}"] * bool(chosen.labels)
     parts += [f"split {named([*chosen.split.values()])}"] * bool(chosen.split)
     parts += [f"numbers {named([*chosen.numbers])}"] * bool(chosen.numbers)

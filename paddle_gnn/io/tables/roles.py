@@ -162,11 +162,11 @@ def measurement_mark(table: Table, column: int, options: ReadOptions) -> str | N
     cells = pa.array(texts, pa.string())
     if options.asked_task == "regression":
         return decimal_marks({column: cells}, table, options).get(column, ".")
-    # 1,5 may also be two labels, but 1,05 cannot, and few pairs of labels recur so seldom.
+    # 1,5 may also be two labels, but 1,05 and 5,5 are not, and pairs of labels soon recur.
     if any("," in text for text in texts) and not options.decimal:
-        is_padded = any(re.search(r",0\d", text) for text in texts)
+        is_number = any(re.search(r",0\d|^(\d),\1$", text) for text in texts)
         is_varied = len(texts) > max(50, len(table.filled([column])[column]) / 2)
-        if not (is_padded or is_varied):
+        if not (is_number or is_varied):
             return None
     mark = decimal_marks({column: cells}, table, options).get(column)
     return mark if mark and has_fractions(parse_numbers(cells, mark)) else None
