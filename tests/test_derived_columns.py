@@ -287,7 +287,7 @@ def test_an_exported_program_needs_only_what_its_manifest_describes(model, tmp_p
             for term, count in Counter(terms_of(text, title["ngrams"])).items()
             if term in number
         ],
-        "edges": edges[["source", "target"]].map(lambda name: int(name[1:])).to_numpy(),
+        "edges": np.column_stack([edges[end].str[1:].astype(int) for end in ("source", "target")]),
         "weights": np.ones(len(edges), np.float32),
     }
     files = (str(tmp_path / "served" / f"inference.{x}") for x in ("json", "pdiparams"))
