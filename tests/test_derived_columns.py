@@ -221,6 +221,17 @@ def test_pieces_of_a_short_text_are_explained_as_its_words(tmp_path):
     assert own == {f"the word {word!r} in title" for word in nodes["title"][3].split()}
 
 
+def test_a_model_that_counts_repeats_refuses_a_table_without_them(tmp_path):
+    nodes, edges = tables()
+    nodes, edges = nodes[["id", "label"]], edges[["source", "target"]]
+    is_art = edges["source"].map(nodes.set_index("id")["label"]) == "art"
+    graph = pg.load(saved(tmp_path, nodes, edges.loc[edges.index.repeat(2 + 3 * is_art)]))
+    model = pg.SGC(hops=0).fit(graph)
+    assert model.score(graph) > 0.5
+    later = pg.load(saved(tmp_path, nodes, edges), roles_hint=model.read_options, quiet=True)
+    assert "counts repeated edges" in refusal(model.predict, later)
+
+
 def test_the_order_of_rows_a_store_and_saving_change_nothing(tmp_path):
     nodes, edges = tables()
     graph = pg.load(saved(tmp_path / "data", nodes, edges), quiet=True)

@@ -26,6 +26,7 @@ class EdgeFeatures(Measurements):
 
     kind: ClassVar[str] = "edges"
     sources: tuple[str, ...] = ()
+    repeated: float = 0.0  # in training, the share of nodes that had a repeated edge
 
     @classmethod
     def of(cls, graph: Graph, without: Sequence[EdgeColumn] = ()) -> "EdgeFeatures | None":
@@ -36,7 +37,9 @@ class EdgeFeatures(Measurements):
         wanted = np.flatnonzero([name not in unwanted for name in graph.edge_summary.names])
         if not (fitted := Measurements.fit(_as_numbers(graph), wanted)):
             return None
-        part = cls(**vars(fitted), sources=graph.edge_summary.names)
+        part = cls(
+            **vars(fitted), sources=graph.edge_summary.names, repeated=_repeated(graph) or 0.0
+        )
         if len(graph.split.train) < FEW_LABELS:
             return part if graph.read_options.get("edge_columns") else None
         read = part.reader(graph, [])
@@ -59,6 +62,11 @@ class EdgeFeatures(Measurements):
                 f"{graph.name} has no such thing. Give edges with the columns that it was trained "
                 "on, as tables and not as a store; in Python, load them with "
                 "roles_hint=model.read_options."
+            )
+        if self.repeated > 0.3 and _repeated(graph) == 0:
+            raise InputError(
+                f"The model counts repeated edges, and {graph.name} has none. Give a row for each "
+                "event, as in training, or train again on edges like these."
             )
         numbers = _as_numbers(graph)
         places = np.array([theirs.index(name) if name in theirs else -1 for name in wanted])
@@ -107,6 +115,17 @@ def _name_the_classes(has: np.ndarray, members: np.ndarray) -> bool:
         return False
     is_pure = together.max(axis=1).sum() >= 0.999 * has.sum()
     return bool(is_pure and len(np.unique(together.argmax(axis=1))) > 1)
+
+
+def _repeated(graph: Graph) -> float | None:
+    """The share of the nodes with edges that have a repeated one; None if they are too few."""
+    assert graph.edge_summary is not None
+    step = 1 + graph.num_nodes // _MOST_COMPARED
+    for_each_neighbour = graph.edge_summary.matrix[::step, -1]
+    connected = for_each_neighbour[for_each_neighbour > 0]
+    # A few pairs that are listed in both directions are no repeats.
+    share = float(np.mean(connected > 1.4)) if len(connected) >= 100 else None
+    return share and share * (share > 0.02)
 
 
 def _as_numbers(graph: Graph) -> Numbers:
