@@ -56,6 +56,14 @@ def load_model(folder: PathLike, build: Callable[[int, int], Any] | None = None)
     return kind.from_state(state, build=build)
 
 
+def read_options_of(folder: PathLike) -> dict[str, Any]:
+    """A saved model's ``read_options``, without the memory that Paddle takes."""
+    from paddle_gnn.models.saving import MANIFEST, read_state
+
+    with _blaming(Path(folder, MANIFEST)):
+        return read_state(folder)["read_options"]
+
+
 @contextmanager
 def _blaming(manifest: Path) -> Iterator[None]:
     try:

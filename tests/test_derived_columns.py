@@ -219,6 +219,29 @@ def test_pieces_of_a_short_text_are_explained_as_its_words(tmp_path):
     why = pg.SGC().fit(graph).explain(graph, "n3")
     own = {each.name for each in why.features if each.own and each.name.endswith("in title")}
     assert own == {f"the word {word!r} in title" for word in nodes["title"][3].split()}
+    assert all(each.name.startswith("the word") for each in why.features if "in title" in each.name)
+
+
+def test_edges_in_another_unit_get_a_note(tmp_path, capsys):
+    nodes, edges = tables()
+    model = pg.SGC().fit(pg.load(saved(tmp_path, nodes, edges), quiet=True))
+    nodes, edges = tables(seed=1)
+    for factor in (1, 100):
+        later = saved(tmp_path, nodes, edges.assign(amount=factor * edges["amount"]))
+        model.predict(pg.load(later, roles_hint=model.read_options, quiet=True))
+        assert ("amount" in capsys.readouterr().err) == (factor > 1)
+
+
+def test_a_few_later_edges_are_converted_as_the_model_read_its_own(tmp_path):
+    nodes, edges = tables()
+    model = pg.SGC().fit(pg.load(saved(tmp_path / "data", nodes, edges), quiet=True))
+    model.save(tmp_path / "run")
+    later = saved(tmp_path / "later", nodes, edges[edges["channel"] == "card"][:3])
+    words = [later, "--for-model", tmp_path / "run", "--out", tmp_path / "store"]
+    assert main(["convert", *map(str, words)]) == 0
+    expected = model.predict_proba(pg.load(later, roles_hint=model.read_options, quiet=True))
+    found = model.predict_proba(pg.load(tmp_path / "store", quiet=True))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_a_model_that_counts_repeats_refuses_a_table_without_them(tmp_path):

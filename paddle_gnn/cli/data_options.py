@@ -52,7 +52,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "columns, where their names are not the usual ones": {
         "id": _value("COL", "the nodes' ids"),
-        "label": _value("COL", "the classes; or several 0/1 columns, with commas; or none"),
+        "label": _value("COL", "the class or number; several 0/1 columns, with commas; or none"),
         "source": _value("COL", "where an edge starts"),
         "target": _value("COL", "where an edge ends"),
         "weight": _value("COL", "the edges' weights, or none"),

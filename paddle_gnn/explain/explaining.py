@@ -11,6 +11,7 @@ from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.explain.attribution import Attribution, LocalPass, WholePass
 from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
+from paddle_gnn.features.categories import as_text, codes_of, values_at
 from paddle_gnn.features.layout import to_dense
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
@@ -20,6 +21,7 @@ from paddle_gnn.training.fitted import FittedModel, FittedNetwork
 from paddle_gnn.training.regression import Regression
 
 _IDS_AT_ONCE = 1 << 16
+_MOST_SPELLED = 500  # neighbours whose short texts are split into words again
 
 
 def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> Explanation:
@@ -53,7 +55,7 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
     else:
         probability = float(task.probabilities(final, *model.calibration)[0, column])
         predicted = model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen]
-    features = _features(members, parts, weights, _values_of(graph, index))
+    features = _features(members, parts, weights, graph, index)
     linear = all(member.is_linear for member in members)
     notes = _notes(members, linear, isinstance(task, Regression))
     if isinstance(task, Regression):
@@ -131,16 +133,23 @@ def _features(
     members: Sequence[FittedNetwork],
     parts: Sequence[Attribution],
     weights: Sequence[float],
-    values: dict[str, str],
+    graph: Graph,
+    node: int,
 ) -> list[Feature]:
+    values = _values_of(graph, node)
     totals: defaultdict[tuple[str, bool], float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
-        names, words = member.encoder.names, dict[str, str]()
+        names, words = member.encoder.names, [dict[str, str](), dict[str, str]()]
+        # A piece that several neighbours' words share counts for the weightiest one's.
+        others = part.nodes[np.argsort(np.abs(part.by_node), kind="stable")[-_MOST_SPELLED:]]
         for text in member.encoder.parts_of(Text):
-            words |= text.words_of_pieces(values[text.column])
-        for row, column in zip(*part.by_feature.nonzero()):
-            name = names[column] if row else words.get(names[column], names[column])
-            totals[name, not row] += float(weight * part.by_feature[row, column])
+            words[0] |= text.words_of_pieces([values[text.column]])
+            column = as_text(graph, text.column)
+            codes = codes_of(column, others[others != node])
+            words[1] |= text.words_of_pieces(["", *values_at(column, codes[codes >= 0])])
+        for row, feature in zip(*part.by_feature.nonzero()):
+            name = words[row].get(names[feature], names[feature])
+            totals[name, not row] += float(weight * part.by_feature[row, feature])
 
     def value(name: str) -> str | None:
         return values.get(name, values.get(name.rpartition(" (")[0]))

@@ -11,7 +11,8 @@ from paddle_gnn.features import layout
 from paddle_gnn.features.balance import balancing_factors
 from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.dates import Dates
-from paddle_gnn.features.edge_features import EdgeFeatures, edge_columns_of, gives_label_away
+from paddle_gnn.features.edge_features import EdgeFeatures
+from paddle_gnn.features.edge_leaks import edge_columns_of, gives_label_away
 from paddle_gnn.features.edge_weights import EdgeWeights
 from paddle_gnn.features.embeddings import Embeddings
 from paddle_gnn.features.evidence import prefers_structure

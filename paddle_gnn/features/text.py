@@ -63,9 +63,9 @@ class Text:
     def _name(self, term: str) -> str:
         return f"{'the word ' * (term[0] == term[-1] == ' ')}{term.strip()!r} in {self.column}"
 
-    def words_of_pieces(self, cell: str) -> dict[str, str]:
-        """From the name of each term of a cell to that of the short word that it is a piece of."""
-        terms = Terms.of([cell], self.ngrams)
+    def words_of_pieces(self, cells: Sequence[str]) -> dict[str, str]:
+        """From the name of each term to that of the last short word that it is a piece of."""
+        terms = Terms.of(cells, self.ngrams)
         text, spans = terms.characters.tobytes().decode("utf-32-le"), terms.spans.tolist()
         named = {}
         for start, stop in spans:
