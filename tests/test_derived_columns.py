@@ -19,6 +19,10 @@ from paddle_gnn.features.dates import Dates
 from paddle_gnn.features.text import Text
 from paddle_gnn.graph.columns import TextColumn
 from paddle_gnn.graph.dates import parse_dates
+from paddle_gnn.propagation import blocks
+from paddle_gnn.store.diffusing import Diffuser
+from paddle_gnn.store.streaming import StreamedRows
+from paddle_gnn.training import footprint, standardizing
 
 TOPICS = [["court", "judge", "法院"], ["goal", "match", "足球"], ["paint", "canvas", "绘画"]]
 COMMON = [f"word{number}" for number in range(300)]
@@ -271,6 +275,27 @@ def test_the_order_of_rows_a_store_and_saving_change_nothing(tmp_path):
     np.testing.assert_allclose(
         pg.SGC().fit(turned).predict_proba(turned)[::-1], expected, atol=2e-3
     )
+
+
+@pytest.mark.parametrize(("kind", "directed"), [(pg.SGC, False), (pg.SIGN, True)])
+def test_text_that_does_not_fit_in_memory_is_streamed(kind, directed, tmp_path, monkeypatch):
+    nodes, edges = tables()
+    data = saved(tmp_path / "data", nodes, edges.assign(weight=1 + edges.index % 3))
+    graph = pg.load(data, directed=directed, quiet=True)
+    stored = pg.convert(data, out=tmp_path / "store", directed=directed, memory="1T", quiet=True)
+
+    def exact_variance(centred, _):
+        return np.square(centred.multiply(np.eye(centred.shape[1], dtype="f4"))).sum(1).mean()
+
+    monkeypatch.setattr(standardizing, "_probed_variance", exact_variance)
+    expected = kind().fit(graph).predict_proba(graph)
+    monkeypatch.setattr(footprint, "fits", lambda *_: False)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 100_000)
+    monkeypatch.setattr(Diffuser, "features", None)  # which would make the terms dense
+    monkeypatch.setattr(
+        StreamedRows, "_panels", lambda _, x: np.array_split(x, min(len(x.T), 2), 1)
+    )
+    np.testing.assert_allclose(kind().fit(stored).predict_proba(stored), expected, atol=2e-3)
 
 
 def test_the_command_predicts_other_tables_and_needs_their_edge_columns(tmp_path, capsys):

@@ -11,6 +11,7 @@ from paddle_gnn._runtime.budget import bytes_in
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.structure import Structure
+from paddle_gnn.features.tags import Tags
 from paddle_gnn.features.text import Text
 from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.internals import cpu_tensor
@@ -18,6 +19,8 @@ from paddle_gnn.nn.tensor_maps import Operand
 from paddle_gnn.propagation.blocks import working_memory
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.store.cache import keeping_blocks
+from paddle_gnn.store.source import StoredFeatures
+from paddle_gnn.store.streaming import SPARSE_ROW, StreamedRows
 from paddle_gnn.training import footprint
 from paddle_gnn.training.context import Context, Nodes, Propagation, Workload
 
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 
 _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
 _SHARE_FOR_ROWS = 0.8
+_MOST_DENSE_TERMS = 256
 
 
 def choose_context(context: Context, workload: Workload, progress: bool | None = None) -> Context:
@@ -34,11 +38,16 @@ def choose_context(context: Context, workload: Workload, progress: bool | None =
     context = replace(context, workload=workload, progress=progress)
     if graph.store is None or not workload.precomputed or context.encoder.parts_of(Structure):
         return context
-    if context.encoder.parts_of(Text) and footprint.fits(graph, workload.memory):
-        return context  # in blocks, a text's many terms would be dense
+    if _has_many_terms(context) and footprint.fits(graph, workload.memory):
+        return context  # in blocks, every epoch would read the whole store
     multiplied_out = 4 * graph.num_nodes * min(sizes[0], 4 * graph.num_features)
     in_blocks = footprint.works_in_blocks(graph, workload.memory + multiplied_out)
     return DiskContext(**vars(context)) if in_blocks else context
+
+
+def _has_many_terms(context: Context) -> bool:
+    terms = (part.width for part in context.encoder.parts if isinstance(part, Text | Tags))
+    return sum(terms) > _MOST_DENSE_TERMS
 
 
 @dataclass(eq=False)
@@ -68,6 +77,13 @@ class DiskContext(Context):
         self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool
     ) -> int | None:
         sizes, count = self.workload.sizes, sum(map(len, parts))
+        if _has_many_terms(self):
+            held = 24 * sizes[0] * sizes[1] + 16 * count * (sum(sizes[1:]) + 32)
+            normalize = propagation.normalization == "symmetric"
+            self.cache["streamed"] = StreamedRows.of(
+                self._source(), normalize, propagation.coefficients, held
+            )
+            return None
         row_bytes = 4 * (sizes[0] + 4 * sum(sizes[1:])) + 48
         least = 24 * count + row_bytes * min(count, 1024)
         spare = (
@@ -86,6 +102,8 @@ class DiskContext(Context):
         return None if all_fit else min(1 << most.bit_length() - 1, _MOST_BATCH_ROWS)
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
+        if "streamed" in self.cache:
+            return self.cache["streamed"].take_rows(nodes)
         known, rows = self.cache["precomputed"]
         return DenseMap(rows[known.searchsorted(nodes)])
 
@@ -97,7 +115,7 @@ class DiskContext(Context):
         nodes: Nodes,
     ) -> np.ndarray:
         """The result is a read-only array on disk."""
-        self.cache.pop("precomputed", None)
+        self.cache.clear()
         groups, width = propagation.coefficients, propagation.layer_width
         terms: list[Any] = [None] * max(map(len, groups))  # the weights that each hop meets
         for coefficients, own in zip(groups, np.split(as_array(weight), len(groups))):
@@ -116,8 +134,11 @@ class DiskContext(Context):
 
     def _diffuser(self, propagation: Propagation) -> "Diffuser":
         from paddle_gnn.store.diffusing import Diffuser
-        from paddle_gnn.store.source import StoredFeatures
 
-        source = StoredFeatures(self.graph, self.encoder, self.read, self.weight_unit)
-        normalize, widest = propagation.normalization == "symmetric", max(self.workload.sizes)
-        return Diffuser(source, normalize, widest, self.progress is not False)
+        inputs, *others = self.workload.sizes
+        widest = max(SPARSE_ROW if _has_many_terms(self) else inputs, *others)
+        normalize = propagation.normalization == "symmetric"
+        return Diffuser(self._source(), normalize, widest, self.progress is not False)
+
+    def _source(self) -> StoredFeatures:
+        return StoredFeatures(self.graph, self.encoder, self.read, self.weight_unit)

@@ -5,10 +5,13 @@ import numpy as np
 from paddle_gnn.propagation.sparse import SparseMap, row_sums
 from paddle_gnn.propagation.subgraphs import k_hop_blocks
 from paddle_gnn.training.context import Context
+from paddle_gnn.training.disk_context import DiskContext
 
 
 def node_keys(context: Context, nodes: np.ndarray) -> np.ndarray:
     """A hash of each node's surroundings and sparse features, whatever their numbers or units."""
+    if isinstance(context, DiskContext):  # which cannot hold a key for every node
+        return hashed(nodes)
     adjacency, features = context.graph.adjacency, context.features
     keys = hashed(adjacency.neighbour_counts())
     if isinstance(features, SparseMap):

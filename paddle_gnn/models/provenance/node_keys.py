@@ -1,6 +1,7 @@
 """64-bit hashes of what a node is. None depends on the order of the graph's rows or columns."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,10 +80,15 @@ def feature_keys(
     for name in graph.text_columns.keys() & texts:
         codes, values = graph.text_columns[name]
         used, positions = np.unique(pick(graph, codes, nodes), return_inverse=True)
-        cells = [str(values[code])[:_HASHED_CHARACTERS] if code >= 0 else "" for code in used]
-        cell_keys = in_blocks(_text_keys, cells, _HASHED_CHARACTERS)
+        cell_keys = in_blocks(partial(_cell_keys, values), used, _HASHED_CHARACTERS)
         keys += mix(cell_keys ^ _text_keys([name]))[positions]
     return keys
+
+
+def _cell_keys(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Of sorted ``codes``, the first of which may be that of an empty cell."""
+    cells = [str(cell)[:_HASHED_CHARACTERS] for cell in values[codes[codes >= 0]]]
+    return _text_keys([""] * (len(codes) - len(cells)) + cells)
 
 
 def degrees(graph: Graph, nodes: np.ndarray) -> np.ndarray:
