@@ -17,7 +17,7 @@ $(READY): setup.cfg
 	touch $@
 
 demo: $(READY)
-	$(BIN)/paddle-gnn train cora
+	$(BIN)/paddle-gnn train cora --model sgc
 	$(BIN)/paddle-gnn train cora --model gcn --engine pgl
 
 test: $(READY)

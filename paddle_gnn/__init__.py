@@ -16,6 +16,8 @@ _HOMES = {
     "load": "io.loading",
     "convert": "io.converting",
     "propagate": "models.preprocessing",
+    "fit": "search.default",
+    "verdict": "report.verdict",
     **_MODELS,
     "NodeClassifier": "models.estimator",
     "load_model": "catalog",

@@ -21,6 +21,7 @@ HOMES = {
     "SSGC": "models.ssgc",
     "SIGN": "models.sign",
     "APPNP": "models.appnp",
+    "Trees": "models.trees",
     "Auto": "search.auto",
     "Custom": "models.custom",
 }

@@ -8,6 +8,7 @@ from paddle_gnn.cli import main
 from paddle_gnn.search.ensemble import Scorer
 from paddle_gnn.search.folds import Fold, make_folds, with_pseudo_labels
 from paddle_gnn.search.tuning import Budget
+from paddle_gnn.training.measures import Measure
 from paddle_gnn.training.tasks import Multiclass
 
 
@@ -112,7 +113,7 @@ def test_pseudo_labels_keep_real_ones_and_ignore_held_out_ones():
 
 
 def test_an_average_takes_models_that_mend_each_other():
-    judge = Scorer(Multiclass(2), np.array([0, 1]))
+    judge = Scorer(Multiclass(2), np.array([0, 1]), Measure("accuracy"))
     first, second, wrong = np.array(
         [[[1, 0], [0.6, 0.4]], [[0.4, 0.6], [0, 1]], [[0, 1], [1, 0]]], np.float32
     )
@@ -143,4 +144,4 @@ def test_refit_uses_the_validation_labels_where_there_is_no_search():
 def test_asking_for_a_history_says_that_a_search_has_none(capsys):
     command = ["train", "--model", "auto", "--trials", "2"]
     assert main([*command, "--history"]) == 2 and "no curves" in capsys.readouterr().err
-    assert main(command) == 0 and capsys.readouterr().out.startswith("held out")
+    assert main(command) == 0 and "held out   loss" in capsys.readouterr().out

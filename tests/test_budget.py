@@ -71,7 +71,7 @@ def test_auto_sizes_its_cache_and_refuses_candidates_by_the_budget(stores, monke
     monkeypatch.setattr(Store, "spare_memory", lambda _: 400_000_000)
     monkeypatch.setattr("paddle_gnn._runtime.budget.spare_memory", lambda _: 400_000_000)
     folds = make_folds(graph, np.random.default_rng(0))
-    bench = TrialRunner(graph, folds, balanced=False)
+    bench = TrialRunner(graph, folds, pg.Auto().settings)
     NetworkCandidate(pg.SGC(), {}).fit(bench.context, folds[0])
     assert 0 < bench.context().cache["kept"][1] <= 25_000_000
     with pytest.raises(pg.InputError, match="needs about"):

@@ -22,6 +22,7 @@ LAYERS = [
     "models",
     "explain",
     "export",
+    "trees",
     "training",
     "nn",
     "io",

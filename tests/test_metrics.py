@@ -10,6 +10,7 @@ from sklearn import metrics as oracle
 
 import paddle_gnn as pg
 from paddle_gnn.training import calibration, metrics
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.tasks import Multiclass, Multilabel
 
@@ -111,14 +112,16 @@ def test_smoothing_is_personalised_pagerank(awkward):
     spread = beliefs
     for _ in range(4):
         spread = 0.7 * a @ spread + 0.3 * beliefs
-    found = Smoothing(0, 0.7, 4).apply(Multiclass(3), awkward, logits, nodes, awkward.labels[nodes])
+    known = KnownLabels.of(Multiclass(3), nodes, awkward.labels[nodes], awkward.num_nodes)
+    found = Smoothing(0, 0.7, 4).apply(Multiclass(3), awkward, logits, known)
     np.testing.assert_allclose(np.exp(found), spread / spread.sum(1, keepdims=True), atol=1e-5)
 
 
 def test_correcting_moves_the_neighbours_of_a_mistake():
     graph = pg.Graph.from_arrays([[0, 1], [2, 3]])
     logits = np.log(np.full((4, 2), [0.8, 0.2], np.float32))
-    found = Smoothing(1, 0).apply(Multiclass(2), graph, logits, np.array([0]), np.array([1]))
+    known = KnownLabels.of(Multiclass(2), np.array([0]), np.array([1]), graph.num_nodes)
+    found = Smoothing(1, 0).apply(Multiclass(2), graph, logits, known)
     np.testing.assert_allclose(np.exp(found[:, 1]), [1, 1, 0.2, 0.2], atol=1e-4)
 
 

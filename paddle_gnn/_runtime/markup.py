@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
+from paddle_gnn._runtime.language import say
+
 _LEFT = ' style="text-align:left"'
 _LISTED_NAMES = 12
 
@@ -21,7 +23,8 @@ def percent(share: float | None) -> str:
 
 
 def counted(some: int, every: int, things: str) -> str:
-    return f"{some:,} of " * (some < every) + f"{every:,} {things}"
+    """``things`` says how many there are in all."""
+    return say("{some:,} of {things}", some=some, things=things) if some < every else things
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], words: Sequence[int]) -> str:
@@ -31,14 +34,14 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], words: Seque
         parts = (f"<{tag}{_LEFT * (i in words)}>{text(x)}</{tag}>" for i, x in enumerate(cells))
         return f"<tr>{''.join(parts)}</tr>"
 
-    head = f"<thead>{line('th', columns)}</thead>" if columns else ""
+    head = f"<thead>{line('th', [*map(say, columns)])}</thead>" if columns else ""
     body = "\n".join(line("td", row) for row in rows)
     # Jupyter would otherwise typeset whatever stands between two dollar signs.
     return f'<table class="tex2jax_ignore mathjax_ignore">{head}<tbody>{body}</tbody></table>'
 
 
 def facts(rows: Mapping[str, object], heading: Sequence[str] = ()) -> str:
-    return table(heading, ((name, value) for name, value in rows.items() if value), (0, 1))
+    return table(heading, ((say(name), value) for name, value in rows.items() if value), (0, 1))
 
 
 def listed(names: Any) -> str:

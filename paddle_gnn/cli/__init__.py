@@ -19,6 +19,7 @@ from paddle_gnn.errors import InputError
 COMMANDS = {
     "train": "train a model and report how good it is",
     "predict": "label the nodes of a graph with a saved model",
+    "evaluate": "judge a saved model on later labels",
     "inspect": "describe a graph before training on it",
     "explain": "say which neighbours and features led to a prediction",
     "convert": "write a graph as a store on disk, in bounded memory",

@@ -8,14 +8,13 @@ from typing import Any
 from paddle_gnn.catalog import MODELS, model_class
 from paddle_gnn.cli.data_options import flag, given_options
 from paddle_gnn.errors import InputError
-from paddle_gnn.models.settings import SETTINGS
+from paddle_gnn.models.settings import COMMON, SETTINGS
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model (each has its own defaults)")
-    group.add_argument(
-        "--model", type=str.lower, choices=MODELS, default="sgc", help="default: sgc"
-    )
+    text = "default: sgc, unless a cheap rival is clearly better and no keyword of sgc is given"
+    group.add_argument("--model", type=str.lower, choices=MODELS, help=text)
     for name, setting in SETTINGS.items():
         add = partial(group.add_argument, flag(name), help=setting.help)
         if setting.kind is bool:
@@ -25,10 +24,14 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
             add(type=setting.kind, choices=setting.choices or None, metavar=metavar)
 
 
-def make_model(args: argparse.Namespace, run: int = 0) -> Any:
-    """The model that the options describe; each ``run`` takes the next seed."""
-    kind = model_class(args.model)
+def make_model(args: argparse.Namespace) -> Any:
+    """The model that the options describe; SGC where they name none."""
+    kind = model_class(name := args.model or "sgc")
     given = given_options(args, SETTINGS)
-    for name in given.keys() - {field.name for field in fields(kind)}:
-        raise InputError(f"{flag(name)} does not apply to --model {args.model}. Leave it out.")
-    return kind(**given | {"seed": given.get("seed", 0) + run})
+    for option in given.keys() - {field.name for field in fields(kind)}:
+        raise InputError(f"{flag(option)} does not apply to --model {name}. Leave it out.")
+    return kind(**given)
+
+
+def leaves_the_choice(args: argparse.Namespace) -> bool:
+    return args.model is None and given_options(args, SETTINGS).keys() <= COMMON

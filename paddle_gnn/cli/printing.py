@@ -1,28 +1,51 @@
-"""The summary that ``train`` prints."""
+"""The summaries that ``train`` and ``evaluate`` print."""
 
 from typing import Any
 
-from paddle_gnn.models.display import FIGURES, headline_figures, rare_class_finding, seconds
+from paddle_gnn._runtime.language import LANGUAGES
+from paddle_gnn.models.display import FIGURES, headline_figures, held_out_score, seconds
 
 _MOST_CLASSES = 20
 
 
+def add_language_argument(group: Any) -> None:
+    text = "of the verdict and the report (default: en)"
+    group.add_argument("--lang", choices=list(LANGUAGES), default="en", help=text)
+
+
 def format_training(result: dict[str, Any], with_history: bool) -> str:
-    split, figures = result["split"], result["evaluation"]
-    labels = "a number to predict" if "r2" in figures else f"{result['classes']:,} classes"
+    figures = result["evaluation"]
     lines = {
-        "data": "{data}: {nodes:,} nodes, {edges:,} edges, ".format(**result) + labels,
-        "split": "{name}: {train:,} train / {val:,} val / {test:,} test".format(**split),
+        "split": "{name}: {train:,} train / {val:,} val / {test:,} test".format(**result["split"]),
         **result["description"],
-        "rare": _rare_class(figures),
         result["metric"]: _accuracies(result),
         figures["part"]: _headline_figures(figures),
         "seconds": seconds(result["phases"]),
         "wrote": result.get("out"),
     }
+    history = _history(result["history"], result["metric"]) if with_history else ""
+    board = _leaderboard(result.get("leaderboard", []), figures["measure"]["name"])
+    return _summary(result, [history, board], lines)
+
+
+def format_evaluation(result: dict[str, Any]) -> str:
+    figures = result["evaluation"]
+    lines = {
+        "model": result["description"]["model"],
+        "scored": figures["note"],
+        result["metric"]: _percent(figures.get("r2", figures.get("accuracy"))),
+        figures["part"]: _headline_figures(figures),
+    }
+    return _summary(result, [], lines)
+
+
+def _summary(result: dict[str, Any], tables: list[str], lines: dict[str, Any]) -> str:
+    figures = result["evaluation"]
+    labels = "a number to predict" if "r2" in figures else f"{result['classes']:,} classes"
+    lines = {"data": "{data}: {nodes:,} nodes, {edges:,} edges, ".format(**result) + labels} | lines
     blocks = [
-        _history(result["history"]) if with_history and result["history"] else "",
-        _leaderboard(result.get("leaderboard", [])),
+        result["verdict"]["text"],
+        *tables,
         "\n".join(f"{name:<10}{text}" for name, text in lines.items() if text),
         _per_class(figures["per_class"]) if "per_class" in figures else "",
     ]
@@ -31,15 +54,6 @@ def format_training(result: dict[str, Any], with_history: bool) -> str:
 
 def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
-
-
-def _rare_class(figures: dict[str, Any]) -> str:
-    if not (rare := figures.get("rare_class")):
-        return ""
-    return (
-        f"{figures['part']} average precision {rare['average_precision']:.1%}, against "
-        f"{rare['baseline']:.1%} by chance. {rare_class_finding(figures)}"
-    )
 
 
 def _accuracies(result: dict[str, Any]) -> str:
@@ -70,16 +84,19 @@ def _per_class(rows: list[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-def _history(history: dict[str, list[float]]) -> str:
-    lines = ["epoch" + "".join(f"{name.replace('_', ' '):>16}" for name in history)]
+def _history(history: dict[str, list[float]], metric: str) -> str:
+    names = (name.replace("accuracy", metric).replace("_", " ") for name in history)
+    lines = ["epoch" + "".join(f"{name:>16}" for name in names)] * bool(history)
     for epoch, values in enumerate(zip(*history.values()), 1):
         lines.append(f"{epoch:>5}" + "".join(f"{value:>16.4f}" for value in values))
     return "\n".join(lines)
 
 
-def _leaderboard(rows: list[dict[str, Any]]) -> str:
+def _leaderboard(rows: list[dict[str, Any]], measure: str) -> str:
     lines = ["held out   loss  weight  model"] if rows else []
     for row in rows:
         weight = f"{row['weight']:.2f}" if row["weight"] else "-"
-        lines.append(f"{row['accuracy']:>8.1%}{row['loss']:>7.3f}{weight:>8}  {row['model']}")
+        lines.append(
+            f"{held_out_score(row, measure):>8}{row['loss']:>7.3f}{weight:>8}  {row['model']}"
+        )
     return "\n".join(lines)

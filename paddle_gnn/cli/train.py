@@ -4,14 +4,18 @@ import argparse
 import json
 import shlex
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 from paddle_gnn._runtime.files import atomic_path, check_output
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
-from paddle_gnn.cli.model_options import add_model_arguments, make_model
+from paddle_gnn.cli.model_options import add_model_arguments, leaves_the_choice, make_model
+from paddle_gnn.cli.printing import add_language_argument
 from paddle_gnn.errors import InputError, notify
+from paddle_gnn.models.settings import COMMON
 from paddle_gnn.store.cache import keeping_blocks
 
 _MOST_RUNS = 1000
@@ -34,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--logdir", type=Path, metavar="DIR", help="write each run's curves for VisualDL"
     )
+    add_language_argument(group)
     group.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -42,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
     from paddle_gnn.cli.printing import format_training
     from paddle_gnn.report.logs import curve_writer
     from paddle_gnn.report.results import describe_run, is_large
+    from paddle_gnn.report.verdict import verdict
+    from paddle_gnn.search import default
 
     if not 1 <= args.runs <= _MOST_RUNS:
         raise InputError(f"--runs is {args.runs}; give 1 to {_MOST_RUNS:,}.")
@@ -58,14 +65,20 @@ def run(args: argparse.Namespace) -> None:
     loading = time.perf_counter() - start
 
     wants_curves = args.history or (out and not is_large(graph))
-    runs = [_train(first, graph, history=bool(wants_curves or log))]
+    fit = first.fit
+    if leaves_the_choice(args):
+        fit = partial(default.fit, **{name: first.settings[name] for name in COMMON})
+    first, *runs = _train(fit, graph, history=bool(wants_curves or log))
     for note in first.notes:
         notify(note)
-    runs += [_train(make_model(args, run), graph, bool(log)) for run in range(1, args.runs)]
+    for seed in range(first.seed + 1, first.seed + args.runs):
+        runs.append(_train(type(first)(**first.settings | {"seed": seed}).fit, graph, bool(log))[1])
+    start = time.perf_counter()
     result = describe_run(first, graph) | _average(runs)
-    result["phases"] = {"load": loading} | result["phases"]
+    result["verdict"] = verdict(first, graph).to_dict(args.lang)
+    result["phases"] = {"load": loading, **result["phases"], "verdict": time.perf_counter() - start}
     if out:
-        _write_folder(out, first, graph, result, args.argv)
+        _write_folder(out, first, graph, result, args)
     for each in runs if log else ():
         log(each["name"], each["history"])
     print(json.dumps(result) if args.json else format_training(result, args.history))
@@ -82,17 +95,17 @@ def _checked_out(args: argparse.Namespace) -> Path:
     return out
 
 
-def _train(model: Any, graph: Any, history: bool) -> dict[str, Any]:
+def _train(fit: Callable[..., Any], graph: Any, history: bool) -> tuple[Any, Any]:
     from paddle_gnn.report.results import scorable_parts
 
     start = time.perf_counter()
-    model.fit(graph, history=history)
+    model = fit(graph, history=history)
     run = {"seconds": time.perf_counter() - start, "phases": model.seconds}
     run |= {"name": f"{model.name}-seed{model.seed}", "history": model.history}
     for part in ("val", "test"):
         scored = part in scorable_parts(model, graph)
         run[f"{part}_accuracy"] = model.score(graph, part) if scored else None
-    return run
+    return model, run
 
 
 def _average(runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -108,7 +121,7 @@ def _average(runs: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _write_folder(
-    out: Path, model: Any, graph: Any, result: dict[str, Any], argv: list[str]
+    out: Path, model: Any, graph: Any, result: dict[str, Any], args: argparse.Namespace
 ) -> None:
     from paddle_gnn._runtime.budget import return_freed_memory
     from paddle_gnn.models.saving import saving_run
@@ -126,7 +139,9 @@ def _write_folder(
 
         from paddle_gnn.report.page import write_report
 
-        command = shlex.join(["paddle-gnn", *argv])
-        write_report(model, graph, out / "report.html", result=result, command=command)
+        command = shlex.join(["paddle-gnn", *args.argv])
+        write_report(
+            model, graph, out / "report.html", result=result, command=command, lang=args.lang
+        )
     result["phases"] |= {"write": written - start, "report": time.perf_counter() - written}
     result["out"] = str(out)

@@ -9,15 +9,17 @@ import numpy as np
 
 from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
-from paddle_gnn.explain.attribution import Attribution, LocalPass, WholePass
+from paddle_gnn.explain.attribution import OTHER_NAMES, Attribution, LocalPass, WholePass
 from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
-from paddle_gnn.features.categories import as_text, codes_of, values_at
+from paddle_gnn.explain.tree_attribution import TreePass
+from paddle_gnn.features.categories import Categories, as_text, codes_of, values_at
 from paddle_gnn.features.layout import to_dense
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.text import Text
 from paddle_gnn.graph import Graph
-from paddle_gnn.training.fitted import FittedModel, FittedNetwork
+from paddle_gnn.training.fitted import FittedModel, FittedTrees, Member
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.regression import Regression
 
 _IDS_AT_ONCE = 1 << 16
@@ -37,18 +39,17 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
     if is_ensemble:
         weights = tuple(w / member.calibration.temperature for member, w in zip(members, weights))
     with serial_blas():
-        kinds = (WholePass if member.depth is None else LocalPass for member in members)
-        passes = [
-            kind(member.for_explaining(), graph, index) for kind, member in zip(kinds, members)
-        ]
-        logits = np.dot(weights, [each.logits for each in passes])
+        known = model.known_labels(graph)
+        passes = [open_pass(member, graph, np.array([index]), known) for member in members]
+        logits = np.dot(weights, [each.logits[0] for each in passes])
         is_plain = not (is_ensemble or model.smoothing)
-        final = (passes[0].logits if is_plain else model.logits(graph)[index])[None]
-        column = int(final.argmax()) if column is None else column
-        parts = [each.attribute(column) for each in passes]
+        final = passes[0].logits if is_plain else model.logits(graph)[index][None]
+        chosen = model.decide(final)[0]
+        if column is None:
+            column = int(chosen if model.threshold else final.argmax())
+        parts = [each.attribute(np.eye(1, len(logits), column)) for each in passes]
 
     task, classes = model.task, model.classes.tolist()
-    chosen = task.decide(final)[0]
     if isinstance(task, Regression):  # in the label's own unit, or that of its logarithm
         weights = tuple(weight * task.spread for weight in weights)
         logits, probability, predicted = logits * task.spread + task.centre, None, chosen.item()
@@ -56,13 +57,16 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
         probability = float(task.probabilities(final, *model.calibration)[0, column])
         predicted = model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen]
     features = _features(members, parts, weights, graph, index)
-    linear = all(member.is_linear for member in members)
+    linear = all(getattr(member, "is_linear", False) for member in members)
     notes = _notes(members, linear, isinstance(task, Regression))
     if isinstance(task, Regression):
         scale = f"asinh(value / {task.bend:.4g}), much like its logarithm" if task.bend else ""
         notes.append(f"The logit is {scale or 'the value'}, before any bound.")
-    if model.smoothing:
-        notes.append(_smoothing_note(index in model.known_nodes(graph), classes[logits.argmax()]))
+    if model.threshold:
+        sought, cut = classes[model.threshold.positive], model.threshold.probability
+        notes.append(f"The class {sought} is given from a probability of {cut:.1%}.")
+    if model.smoothing and known:
+        notes.append(_smoothing_note(index in known.nodes, classes[logits.argmax()]))
     return Explanation(
         node=graph.node_ids(np.array([index])).tolist()[0],
         label=classes[column],
@@ -74,7 +78,17 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
         neighbours=_neighbours(graph, parts, weights),
         features=features,
         notes=notes,
+        from_trees=all(isinstance(member, FittedTrees) for member in members),
     )
+
+
+def open_pass(
+    member: Member, graph: Graph, nodes: np.ndarray, known: KnownLabels | None
+) -> LocalPass | WholePass | TreePass:
+    if isinstance(member, FittedTrees):
+        return TreePass(member, graph, nodes, known)
+    kind = WholePass if member.depth is None else LocalPass
+    return kind(member.for_explaining(), graph, nodes, known)
 
 
 def _find_node(graph: Graph, node: Any) -> int:
@@ -130,16 +144,18 @@ def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
 
 
 def _features(
-    members: Sequence[FittedNetwork],
+    members: Sequence[Member],
     parts: Sequence[Attribution],
     weights: Sequence[float],
     graph: Graph,
     node: int,
 ) -> list[Feature]:
     values = _values_of(graph, node)
+    values[OTHER_NAMES[-1]] = f"{np.ptp(graph.adjacency.indptr[node : node + 2]):,}"
     totals: defaultdict[tuple[str, bool], float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
-        names, words = member.encoder.names, [dict[str, str](), dict[str, str]()]
+        names, words = [*_names(member), *OTHER_NAMES], [dict[str, str](), dict[str, str]()]
+        values |= {names[each]: "no" for each in part.absent if names[each] not in values}
         # A piece that several neighbours' words share counts for the weightiest one's.
         others = part.nodes[np.argsort(np.abs(part.by_node), kind="stable")[-_MOST_SPELLED:]]
         for text in member.encoder.parts_of(Text):
@@ -160,6 +176,16 @@ def _features(
     return sorted(features, key=lambda each: -abs(each.contribution))
 
 
+def _names(member: Member) -> list[str]:
+    """Trees also learn from a category that a node lacks, so there the column takes its place."""
+    encoder = member.encoder
+    if not isinstance(member, FittedTrees):
+        return encoder.names
+    kinds = (type(part) for part in encoder.parts for _ in range(part.width))
+    named = zip(kinds, encoder.columns, encoder.names)
+    return [column if kind is Categories else name for kind, column, name in named]
+
+
 def _values_of(graph: Graph, node: int) -> dict[str, str]:
     """The node's cell in each named column."""
     numbers = dict(
@@ -176,19 +202,25 @@ def _values_of(graph: Graph, node: int) -> dict[str, str]:
     return cells
 
 
-def _notes(members: Sequence[FittedNetwork], linear: bool, regression: bool) -> list[str]:
-    notes = [
-        "The logit is linear in the features, so its split is exact."
-        if linear
-        else "Contributions are gradient times input: they hold for small changes, and are not "
-        "what removing a neighbour or a feature would do. The bias is what they leave over."
-    ]
+def _notes(members: Sequence[Member], linear: bool, regression: bool) -> list[str]:
+    has_trees = [isinstance(member, FittedTrees) for member in members]
+    notes = ["The logit is linear in the features, so its split is exact."] * linear
+    if not linear and not all(has_trees):
+        notes.append(
+            "Contributions are gradient times input: they hold for small changes, and are not "
+            "what removing a neighbour or a feature would do. The bias is what they leave over."
+        )
+    if any(has_trees):
+        notes.append(
+            "In trees, a contribution is what the splits on that feature add. Among neighbours, an "
+            "extreme counts for those that have it, and a mean for those that pull it."
+        )
     if len(members) > 1 and not regression:
         notes.append(
             f"The logit is the weighted mean of {len(members)} models' calibrated logits. The "
             "prediction averages their probabilities instead, so this approximates it."
         )
-    if any(member.encoder.parts_of(Measurements) for member in members):
+    if not all(has_trees) and any(member.encoder.parts_of(Measurements) for member in members):
         notes.append("A standardised feature counts by its distance from the column's centre.")
     return notes
 

@@ -39,7 +39,8 @@ class Explanation:
         neighbours, features: all that contribute, largest in size first. With ``bias``, either
             list adds up to ``logit``. A negative contribution counts against the label.
         exact: whether the model is linear in the features, so that a contribution is exactly
-            what the logit would lose without it. Otherwise it is gradient times input.
+            what the logit would lose without it. Otherwise it is gradient times input, or
+            ``from_trees`` what the splits on the way to each leaf add.
         notes: how to read the figures.
     """
 
@@ -53,10 +54,13 @@ class Explanation:
     neighbours: list[Neighbour]
     features: list[Feature]
     notes: list[str]
+    from_trees: bool = False
 
     @property
     def method(self) -> str:
-        return "exact" if self.exact else "gradient times input"
+        return (
+            "exact" if self.exact else "tree paths" if self.from_trees else "gradient times input"
+        )
 
     def to_dict(self, top: int | None = None) -> dict[str, Any]:
         """Plain data. ``other_neighbours`` and ``other_features`` sum up those past ``top``."""

@@ -30,6 +30,7 @@ class Edges:
         keys, merged = paddle.unique_consecutive(paddle.gather(keys, order), return_inverse=True)
         merge = paddle.geometric.segment_sum if repeats == "sum" else paddle.geometric.segment_max
         weights = merge(paddle.gather(weights, order), merged)
+        self.keys, self.count = keys, count
         self.sources, self.targets = keys % count, keys // count
         self.is_loop = self.sources == self.targets
         if trained is not None:
@@ -39,6 +40,13 @@ class Edges:
     def total(self, per_edge: Tensor) -> Tensor:
         """For each node, the sum over the edges that end at it."""
         return paddle.geometric.segment_sum(per_edge, self.targets)
+
+    def round_trips(self, matrix: EdgeList) -> Tensor:
+        """The diagonal of the matrix's square, as a column."""
+        reverse = self.sources * self.count + self.targets
+        places = paddle.searchsorted(self.keys, reverse)  # the last loop has the greatest key
+        exists = (paddle.gather(self.keys, places) == reverse).astype("float32").unsqueeze(1)
+        return self.total(matrix.values * paddle.gather(matrix.values, places) * exists)
 
     def matrix(self, normalization: Normalization = "symmetric") -> EdgeList:
         values = self.weights

@@ -77,6 +77,11 @@ def _manifest(program: Program) -> dict[str, Any]:
         if model.task.name == "regression"
         else model.classes.tolist(),
         "task": model.task.name,
+        "threshold": model.threshold
+        and {
+            "class": model.classes.tolist()[model.threshold.positive],
+            "probability": model.threshold.probability,
+        },
         **program.columns._asdict(),
         "how_to_make": {name: _STEPS[name] for name in _STEPS if getattr(program.columns, name)},
     }

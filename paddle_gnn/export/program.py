@@ -1,5 +1,6 @@
 """The whole exported program: raw columns and edges in, calibrated probabilities out."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,28 @@ import numpy as np
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.export.edges import Edges
 from paddle_gnn.export.features import Columns, Encoding, constant
+from paddle_gnn.export.trees import TreeProgram
 from paddle_gnn.export.view import ProgramView
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.nn.tensor_maps import diffusion_map
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
-from paddle_gnn.training.fitted import FittedModel
+from paddle_gnn.training.fitted import FittedModel, FittedTrees
 from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.smoothing import CORRECT_ALPHA, Smoothing
+from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import FLOOR
 
 
 class Program(paddle.nn.Layer):
-    """Of one network, or of an ensemble whose members read the same columns."""
+    """Of one model, or of an ensemble whose members read the same columns."""
 
     def __init__(self, model: FittedModel) -> None:
         super().__init__()
         self.members, self.weights = zip(*model.weighted_members())
-        self.networks = paddle.nn.LayerList(member.network for member in self.members)
+        self.networks = paddle.nn.LayerList(
+            TreeProgram(each) if isinstance(each, FittedTrees) else each.network
+            for each in self.members
+        )
         self.encoders = [member.encoder for member in self.members]
         self.columns = Columns.of(self.encoders)
         self.encodings = paddle.nn.LayerList(Encoding(each, self.columns) for each in self.encoders)
@@ -50,7 +56,7 @@ class Program(paddle.nn.Layer):
             (self.columns.terms, [None, 3], "int64", "terms"),
             (reads_edges, [None, 2], "int64", "edges"),
             (propagates, [None], "float32", "weights"),
-            (self.smoothing, [None, len(self.model.classes)], "float32", "labels"),
+            (self.model.reads_labels, [None, len(self.model.classes)], "float32", "labels"),
         ]
         return [paddle.static.InputSpec(*spec) for needed, *spec in specs if needed]
 
@@ -69,9 +75,17 @@ class Program(paddle.nn.Layer):
             trained = self.encoders[0].edge_weights
             edges = Edges(inputs["edges"], weights, count, self.directed, self.repeats, trained)
         task, outputs = self.model.task, []
-        for member, encoding in zip(self.members, self.encodings):
+        labels = _signal(task, inputs["labels"]) if "labels" in inputs else None
+        for member, network, encoding in zip(self.members, self.networks, self.encodings):
             view = ProgramView(encoding(inputs, edges), member.encoder.width, edges)
-            outputs.append(member.inputs(view, None).through(member.network))
+            if isinstance(member, FittedTrees):
+                outputs.append(network(view.features, edges, labels))
+                continue
+            logits = member.inputs(view, None).through(network)
+            if labels is not None and getattr(member, "neighbour_labels", False):
+                informed = member.inputs(replace(view, labels=labels), None).through(network)
+                logits = logits * labels[:, -1:] + informed * (1 - labels[:, -1:])
+            outputs.append(logits)
         logits = outputs[0]
         if self.members[0] is not self.model:
             parts = [
@@ -80,7 +94,7 @@ class Program(paddle.nn.Layer):
             ]
             logits = task.logits(paddle.add_n(parts), paddle.log)
         if self.smoothing:
-            smoothed = _smoothed(self.smoothing, task.tensor_link(logits), inputs["labels"], edges)
+            smoothed = _smoothed(self.smoothing, task.tensor_link(logits), labels, edges)
             logits = task.logits(smoothed, paddle.log)
         if isinstance(task, Regression):
             return task.in_units(logits + self.offsets, paddle.sinh)
@@ -89,14 +103,22 @@ class Program(paddle.nn.Layer):
         return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities
 
 
-def _smoothed(smoothing: Smoothing, predicted: Tensor, labels: Tensor, edges: Edges) -> Tensor:
-    """`Smoothing.apply`, where a row of ``labels`` without a 1 is unknown."""
+def _signal(task: Task, labels: Tensor) -> Tensor:
+    """`KnownLabels.signal`. A row without a 1 is unknown, and so is a number that is NaN."""
+    if not isinstance(task, Regression):
+        return paddle.concat([labels, labels.max(axis=1, keepdim=True)], axis=1)
+    known, values = 1 - paddle.isnan(labels).astype("float32"), paddle.nan_to_num(labels)
+    return paddle.concat([task.scaled(values, paddle.asinh) * known, known], axis=1)
+
+
+def _smoothed(smoothing: Smoothing, predicted: Tensor, signal: Tensor, edges: Edges) -> Tensor:
+    """`Smoothing.apply`."""
     hops = [edges.matrix()] * smoothing.steps
 
     def spread(values: Tensor, alpha: float) -> Tensor:
         return diffusion_map(hops, pagerank_coefficients(1 - alpha, smoothing.steps))(values)
 
-    known = labels.max(axis=1, keepdim=True)
+    labels, known = signal[:, :-1], signal[:, -1:]
     if smoothing.correct:
         errors = (labels - predicted) * known
         typical = errors.abs().sum() / known.sum().clip(min=1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from paddle_gnn.backend import Tensor
 from paddle_gnn.export.edges import Edges
 from paddle_gnn.nn.engines import TensorGraph
 from paddle_gnn.nn.network import Inputs
@@ -18,6 +19,7 @@ class ProgramView:
     features: TensorMap
     width: int
     edges: Edges
+    labels: Tensor | None = None
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> TensorMap:
         spreads = [self._spread(propagation.normalization, c) for c in propagation.coefficients]
@@ -26,9 +28,9 @@ class ProgramView:
     def subgraph(
         self, normalization: Normalization, hops: int, engine: str, nodes: Nodes, passes: int
     ) -> Inputs:
-        return Inputs(
-            [TensorGraph.of_edges(self.edges.matrix(normalization))] * hops, self.features
-        )
+        graph = TensorGraph.of_edges(self.edges.matrix(normalization))
+        graph.labels = self.labels
+        return Inputs([graph] * hops, self.features)
 
     def diffusion(
         self, normalization: Normalization, coefficients: Sequence[float], nodes: Nodes

@@ -42,6 +42,7 @@ _DESCRIPTIONS = {
     "standard": "standardised",
     "none": "unscaled",
 }
+PLACE = "the place in the graph"
 SCALINGS = tuple(_DESCRIPTIONS)
 
 
@@ -154,6 +155,17 @@ class Encoder:
         """A name for each feature."""
         numeric = self.schema.names
         return [name for part in self.parts for name in part.names(numeric)]
+
+    @property
+    def columns(self) -> list[str]:
+        """For each feature, the user's column that it comes from."""
+        numeric, columns = self.schema.names, list[str]()
+        for part in self.parts:
+            if one := getattr(part, "column", PLACE if isinstance(part, Structure) else ""):
+                columns += [one] * part.width
+            else:
+                columns += [name.removesuffix(" (known or not)") for name in part.names(numeric)]
+        return columns
 
     @property
     def copies_numbers(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.language import say
 from paddle_gnn._runtime.markup import facts, listed
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import builder
@@ -187,16 +188,17 @@ class Graph:
     def facts(self) -> dict[str, str]:
         """Only what is known without a pass over the graph."""
         adjacency = self.adjacency
-        kind = "directed" if adjacency.directed else "undirected"
-        columns = [f"{self.num_features:,} numeric"] * bool(self.num_features)
-        columns += [f"text: {listed(list(self.text_columns))}"] * bool(self.text_columns)
-        classes = f"{self.num_classes:,}{', several per node' * self.multilabel}"
-        classes = f"{classes}: {listed(self.classes)}" if self.num_classes else "none"
+        edges = [f"{self.num_edges:,}", say("directed" if adjacency.directed else "undirected")]
+        columns = [say("{count:,} numeric", count=self.num_features)] * bool(self.num_features)
+        if self.text_columns:
+            columns.append(say("text: {names}", names=listed(list(self.text_columns))))
+        classes = ", ".join([f"{self.num_classes:,}", *[say("several per node")] * self.multilabel])
+        classes = f"{classes}: {listed(self.classes)}" if self.num_classes else say("none")
         return {
             "nodes": f"{self.num_nodes:,}",
-            "edges": f"{self.num_edges:,}, {kind}{', weighted' * (adjacency.weights is not None)}",
-            "features": "; ".join(columns) or "none",
-            "classes": "none: the label is a number" if self.regression else classes,
+            "edges": ", ".join(edges + [say("weighted")] * (adjacency.weights is not None)),
+            "features": "; ".join(columns) or say("none"),
+            "classes": say("none: the label is a number") if self.regression else classes,
             "split": str(self.split) if self.num_classes else "",
         }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.language import say
 from paddle_gnn.errors import InputError
 
 PARTS = ("train", "val", "test")
@@ -26,8 +27,8 @@ class Split:
         return self.name.startswith("stratified")
 
     def __str__(self) -> str:
-        sizes = " / ".join(f"{len(getattr(self, part)):,} {part}" for part in PARTS)
-        return f"{self.name}: {sizes}"
+        sizes = {part: len(getattr(self, part)) for part in PARTS}
+        return f"{self.name}: " + say("{train:,} train / {val:,} val / {test:,} test", **sizes)
 
 
 def is_labelled(labels: np.ndarray) -> np.ndarray:

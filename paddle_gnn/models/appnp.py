@@ -7,7 +7,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel
+from paddle_gnn.models.network import NetworkModel
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.ops import affine, drop_inputs
 from paddle_gnn.nn.perceptron import Perceptron
@@ -15,6 +15,7 @@ from paddle_gnn.nn.tensor_maps import Operand
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 from paddle_gnn.training.context import GraphView, Nodes, Workload
 from paddle_gnn.training.footprint import diffusion_memory, network_memory
+from paddle_gnn.training.job import Job
 from paddle_gnn.training.optimizers import Recipe
 
 

@@ -13,13 +13,14 @@ from paddle_gnn._runtime.files import PathLike
 from paddle_gnn.backend import import_pgl, paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel
+from paddle_gnn.models.network import NetworkModel
 from paddle_gnn.nn.accelerate import accelerate
 from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.weights import get_weights, set_weights
 from paddle_gnn.training.context import Context, GraphView, Nodes, Workload
 from paddle_gnn.training.footprint import network_memory
+from paddle_gnn.training.job import Job
 from paddle_gnn.training.optimizers import Recipe
 
 _RANDOM_STATE = threading.RLock()  # Paddle has one for the whole process
@@ -83,6 +84,9 @@ class Custom(NetworkModel):
     def default_recipe(self, job: Job) -> Recipe:
         recipe = super().default_recipe(job)
         return recipe if self.optimizer == "lbfgs" else replace(recipe, lr=0.01)
+
+    def input_gain(self, job: Job) -> float:
+        return 1.0  # which weights meet the features is not known
 
     def train_on_batches(self, job: Job) -> None:
         with paddle.no_grad():

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from paddle_gnn._runtime.language import say
 from paddle_gnn._runtime.markup import percent, table, text
 
 LISTED_ROWS = 20
+PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
 FIGURES = {
     "macro_f1": "macro F1",
     "roc_auc": "ROC AUC",
@@ -18,9 +20,22 @@ def seconds(phases: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.3f}" for name, value in phases.items())
 
 
-def leaderboard(rows: Sequence[Mapping[str, Any]]) -> str:
+def figure(measure: str, value: float | None) -> str:
+    return f"{value:,.4g}" if measure == "mae" and value is not None else percent(value)
+
+
+def nodes_of(part: str, count: int) -> str:
+    return say("{count:,} {part} nodes", count=count, part=say(PART_NAMES[part]))
+
+
+def held_out_score(row: Mapping[str, Any], measure: str) -> str:
+    """Of a row of a leaderboard. Release 0.1.0 saved the accuracy alone."""
+    return figure(measure, row.get("score", row["accuracy"]))
+
+
+def leaderboard(rows: Sequence[Mapping[str, Any]], measure: str) -> str:
     cells = [
-        (row["model"], percent(row["accuracy"]), f"{row['loss']:.3f}", _weight(row["weight"]))
+        (row["model"], held_out_score(row, measure), f"{row['loss']:.3f}", _weight(row["weight"]))
         for row in rows
     ]
     return table(("candidate", "held out", "loss", "weight"), cells, (0,)) if rows else ""
@@ -50,11 +65,11 @@ def headline_figures(evaluation: Mapping[str, Any]) -> dict[str, str]:
 def rare_class_finding(evaluation: Mapping[str, Any]) -> str:
     if not (rare := evaluation.get("rare_class")):
         return ""
-    alarms = rare["false_alarms"]
-    return (
-        f"The model finds {rare['found'] or 'none'} of the {rare['support']:,} nodes of the rare "
-        f"class {rare['class']}{f', with {alarms:,} false alarm(s)' * bool(alarms)}."
-    ) + " --class-weight balanced may find some." * (not rare["found"] and not alarms)
+    return say(
+        "It finds {found:,} of the {support:,} nodes of the class {class}, with {false_alarms:,} "
+        "false alarm(s).",
+        **rare,
+    )
 
 
 def remarks(evaluation: Mapping[str, Any]) -> str:

@@ -72,7 +72,7 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         task = self.model_.task
-        chosen = task.decide(self.model_.logits(self.graph_)[self._nodes(X)])
+        chosen = self.model_.decide(self.model_.logits(self.graph_)[self._nodes(X)])
         if self.graph_.multilabel:
             return self._like_y(task.indicators(chosen).astype(int))
         return self.classes_[chosen]

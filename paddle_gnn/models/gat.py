@@ -8,13 +8,13 @@ import numpy as np
 from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
-from paddle_gnn.models.network import Job
 from paddle_gnn.nn.engines import MessageGraph
 from paddle_gnn.nn.fused import Activation, Function
 from paddle_gnn.nn.linear import Linear, xavier
 from paddle_gnn.nn.ops import affine
 from paddle_gnn.nn.tensor_maps import Operand
 from paddle_gnn.propagation.sparse import Normalization
+from paddle_gnn.training.job import Job
 from paddle_gnn.training.optimizers import Recipe
 
 

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from paddle_gnn._runtime import buffers
 from paddle_gnn.backend import paddle
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.models.network import Job, NetworkModel
+from paddle_gnn.models.network import NetworkModel
 from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.engines import message_graph
 from paddle_gnn.nn.fused import Function
@@ -23,6 +24,9 @@ from paddle_gnn.propagation.sampling import sampled_blocks
 from paddle_gnn.propagation.subgraphs import Block
 from paddle_gnn.training.context import Context, GraphView, Nodes, Workload
 from paddle_gnn.training.footprint import fits, layerwise_memory, network_memory
+from paddle_gnn.training.job import Job
+from paddle_gnn.training.known_labels import KnownLabels
+from paddle_gnn.training.label_masking import hide_labels
 from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
 
@@ -48,6 +52,8 @@ class MessagePassingModel(NetworkModel):
         dropout, input_dropout: on the hidden layers, and on the features.
         norm: ``layer`` or ``batch`` normalises each hidden layer before its activation.
         residual: add each layer's input to its output.
+        neighbour_labels: also read the labels of `known_nodes` (Shi et al. 2021). Each step of
+            training hides some, and learns from those nodes alone. No node reads its own.
         engine: ``pgl`` passes messages on a ``pgl.Graph``, and ``fast`` with the CSR kernels.
             ``auto`` takes the first on a GPU and the second on a CPU.
         batch_size: train on so many nodes at a time, with sampled neighbours. None trains on the
@@ -62,6 +68,7 @@ class MessagePassingModel(NetworkModel):
     input_dropout: float = 0.0
     norm: str | None = None
     residual: bool = False
+    neighbour_labels: bool = False
     engine: str = "auto"
     batch_size: int | None = None
     fanout: int = 10
@@ -76,6 +83,10 @@ class MessagePassingModel(NetworkModel):
     @property
     def depth(self) -> int:
         return self.layers
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.neighbour_labels or self.smooth
 
     def make_network(self, rng: np.random.Generator) -> Stack:
         sizes, last = self.layer_sizes(), self.layers - 1
@@ -93,6 +104,7 @@ class MessagePassingModel(NetworkModel):
             input_dropout=self.input_dropout,
             norm=self.norm,
             residual=self.residual,
+            labels=self.neighbour_labels,
         )
 
     def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs:
@@ -104,10 +116,12 @@ class MessagePassingModel(NetworkModel):
         wider = 1 + bool(self.norm) + (self.residual or not self.sums_first) / 2
         held = [sizes[0], *(int(size * wider) for size in sizes[1:-1]), sizes[-1]]
         memory = network_memory(graph, held, self.layers, copies, 3 if self.input_dropout else 1)
-        memory += self.edge_memory(graph, training=True)
+        labels = 12 * graph.num_nodes * (sizes[-1] + sizes[1]) * self.neighbour_labels
+        memory += self.edge_memory(graph, training=True) + labels
         if self.batch_size is None and fits(graph, memory):
             return Workload(repr(self), sizes, memory)
         memory = layerwise_memory(graph, held, copies) + self.edge_memory(graph, training=False)
+        memory += labels
         return Workload(repr(self), sizes, memory, batch_size=self.batch_size or _BATCH_SIZE)
 
     def edge_memory(self, graph: Graph, training: bool) -> int:
@@ -116,6 +130,8 @@ class MessagePassingModel(NetworkModel):
 
     def default_recipe(self, job: Job) -> Recipe:
         recipe, size = super().default_recipe(job), job.context.workload.batch_size
+        if self.neighbour_labels:  # each step has other inputs, so a long memory would mislead Adam
+            recipe = replace(recipe, beta2=0.95, anneal=self.optimizer != "lbfgs")
         if size is None:
             if self.fanout != MessagePassingModel.fanout:
                 raise InputError(
@@ -130,25 +146,60 @@ class MessagePassingModel(NetworkModel):
         return replace(recipe, epochs=epochs, anneal=True, batch_size=size)
 
     def train_on_batches(self, job: Job) -> None:
-        if (size := self.recipe.batch_size) is None:
+        if self.recipe.batch_size is None and not self.neighbour_labels:
             return super().train_on_batches(job)
-        context, matrix = job.context, job.context.matrix(self.normalization)
+        job = replace(job, context=self._with_labels(job.context, job.known))
+        context, split, size = job.context, job.split, self.recipe.batch_size
+        matrix = context.matrix(self.normalization)
         # Our kernel sums dense rows where they lie, which saves the largest copy of a batch.
         gather = self.engine == "pgl" or self.input_dropout > 0 or not self._sums(context.features)
 
-        def epoch(nodes: np.ndarray, rng: np.random.Generator) -> Iterator[Batch]:
+        @cache
+        def whole(part: str) -> Inputs:
+            return self.inputs(context, getattr(split, part), self.passes)
+
+        def pieces(part: str, step: int, rng: np.random.Generator) -> Iterator[tuple[Any, Inputs]]:
+            if size is None:
+                yield getattr(split, part), whole(part)
+                return
+            nodes = getattr(split, part)[::step]
             for chosen in np.array_split(rng.permutation(nodes), -(-len(nodes) // size)):
                 chosen.sort()
                 blocks = sampled_blocks(matrix, chosen, self.layers, self.fanout, rng, gather)
-                yield Batch(context.inputs_of(blocks, self.engine), job.targets(chosen))
+                yield chosen, context.inputs_of(blocks, self.engine)
 
-        def same_sample(nodes: np.ndarray) -> Batches:
-            nodes = nodes[:: 1 + len(nodes) // _MOST_WATCHED]
-            return lambda: epoch(nodes, np.random.default_rng(0))
+        def epoch(part: str, step: int, rng: np.random.Generator) -> Iterator[Batch]:
+            for nodes, inputs in pieces(part, step, rng):
+                if part == "train" and context.labels is not None:
+                    inputs, hidden = hide_labels(inputs, context.labels, rng)
+                    nodes = nodes[hidden]
+                yield Batch(inputs, job.targets(nodes))
+
+        def same_sample(part: str) -> Batches:
+            step = 1 + len(getattr(split, part)) // _MOST_WATCHED
+            return lambda: epoch(part, step, np.random.default_rng(0))
 
         order = np.random.default_rng([self.seed, 1])
-        watched = {part: same_sample(getattr(job.split, part)) for part in job.watched}
-        self.optimize(job, lambda: epoch(job.split.train, order), watched)
+        watched = {part: same_sample(part) for part in job.parts}
+        self.optimize(job, lambda: epoch("train", 1, order), watched)
+
+    def _with_labels(self, context: Context, known: KnownLabels | None) -> Context:
+        if known is None or not self.neighbour_labels:
+            return context
+        return replace(context, labels=DenseMap(known.signal()))
+
+    def outputs(
+        self, context: Context, known: KnownLabels | None, nodes: Nodes = None, hidden: bool = False
+    ) -> np.ndarray:
+        """A node whose label is known is predicted without any, since its own would come back."""
+        out = super().outputs(self._with_labels(context, known), None, nodes, hidden)
+        if known is None or not self.neighbour_labels:
+            return out
+        own = known.nodes if nodes is None else np.flatnonzero(np.isin(nodes, known.nodes))
+        if len(own):
+            out = np.array(out)
+            out[own] = super().outputs(context, None, nodes, hidden)[own]
+        return out
 
     def infer(self, context: Context, nodes: Nodes, hidden: bool) -> np.ndarray:
         if context.workload.batch_size is None or (nodes is not None and not hidden):
@@ -167,6 +218,8 @@ class MessagePassingModel(NetworkModel):
                 stop = min(start + step, count)
                 block = Block(matrix.row_range(start, stop), None, np.arange(start, stop))
                 edges = message_graph(block, "fast" if is_fused() else self.engine)
+                if depth == 0 and context.labels is not None:
+                    edges.labels = to_device(context.labels.take_rows(block.own))
                 out[start:stop] = as_array(self.network.layer(depth, edges, operand))
             h = DenseMap(out)
         return out if nodes is None else out[nodes]

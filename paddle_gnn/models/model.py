@@ -31,13 +31,16 @@ from paddle_gnn.training.calibration import (
     representative,
 )
 from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
-from paddle_gnn.training.fitted import FittedNetwork
+from paddle_gnn.training.fitted import Member
 from paddle_gnn.training.footprint import scoring_step
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.loop import DIVERGED
+from paddle_gnn.training.measures import Measure, Scored, measure_for
 from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import TASKS, Multilabel, task_of
+from paddle_gnn.training.threshold import FEWEST_CASES, Threshold, best_cut
 
 if TYPE_CHECKING:
     from paddle_gnn.explain.explanation import Explanation
@@ -45,6 +48,7 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="Model")
 
 _SCORED_AT_ONCE = 1 << 23
+_MOST_RANKED = 100_000
 _SAVED = ("epochs_run", "history", "notes", "read_options")
 _NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))
 # One thread at a time uses a model. The locks are kept apart so that a model can be copied.
@@ -58,6 +62,9 @@ class Model(ABC):
     Args:
         class_weight: ``"balanced"`` makes rare classes count as much as common ones.
         calibrate: fit the probabilities to the validation nodes. It never changes a label.
+        metric: the `measure`. By default it is average precision where a class is rare, ROC AUC
+            for two uneven classes, R² for a number, and otherwise accuracy.
+        precision, recall: set the `threshold` so that the validation nodes have one of them.
         text_model: a pretrained model whose vectors join each free text's terms.
         device: ``cpu`` or ``gpu``.
         seed: the same seed gives the same predictions.
@@ -66,6 +73,9 @@ class Model(ABC):
         classes: the class names, in the order of `predict_proba`'s columns.
         task: whether a node has one class, several, or a number.
         half_width: in regression, of the interval around a logit.
+        measure: the figure that it is reported by.
+        threshold: the probability from which a rare class is given, or None.
+        leaderboard: if it was chosen among others, how each did on held-out nodes.
         encoder: how it reads a graph's columns.
         history: per-epoch curves, if they were asked for.
         provenance: when and from which nodes it learned; None if release 0.1.0 saved it.
@@ -75,6 +85,9 @@ class Model(ABC):
 
     class_weight: str | None = None
     calibrate: bool = True
+    metric: str | None = None
+    precision: float | None = None
+    recall: float | None = None
     text_model: str | None = None
     device: str = "cpu"
     seed: int = 0
@@ -88,6 +101,10 @@ class Model(ABC):
         self._held_out: tuple[np.ndarray, np.ndarray] | None = None
         vars(self).pop("calibration", None)
         self.half_width = 0.0
+        self.measure: Measure | None = None
+        self.threshold: Threshold | None = None
+        self.leaderboard: list[dict[str, Any]] = []
+        self.columns_alone: dict[str, Any] | None = None  # the state of the verdict's rival
         self.epochs_run = 0
         self.history: dict[str, list[float]] = {}
         self.seconds: dict[str, float] = {}
@@ -104,15 +121,17 @@ class Model(ABC):
         """Learn from ``graph``, and return the logits of all its nodes."""
 
     @abstractmethod
-    def raw_logits(self, graph: Graph) -> np.ndarray:
+    def raw_logits(self, graph: Graph, known: KnownLabels | None) -> np.ndarray:
         """Before any smoothing."""
 
     @abstractmethod
-    def weighted_members(self) -> Sequence[tuple[FittedNetwork, float]]:
-        """The networks whose probabilities are averaged. A single one is its own member."""
+    def weighted_members(self) -> Sequence[tuple[Member, float]]:
+        """The models whose probabilities are averaged. A single one is its own member."""
 
     @abstractmethod
-    def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray: ...
+    def _embed(
+        self, graph: Graph, nodes: np.ndarray | None, known: KnownLabels | None
+    ) -> np.ndarray: ...
 
     @abstractmethod
     def _state(self) -> dict[str, Any]: ...
@@ -128,7 +147,8 @@ class Model(ABC):
     def calibration(self) -> Calibration:
         """Fitted on first use, since labels alone do not need it."""
         with serial_blas():
-            return fit_calibration(self.task, *self._held_out) if self._held_out else Calibration()
+            held_out = self.calibrate and self._held_out
+            return fit_calibration(self.task, *held_out) if held_out else Calibration()
 
     @property
     def temperature(self) -> float:
@@ -149,6 +169,17 @@ class Model(ABC):
     @property
     def trains_on_validation(self) -> bool:
         return False
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether a prediction draws on the labels of `known_nodes`."""
+        return self.smoothing is not None
+
+    @property
+    def sought(self) -> int | None:
+        """The position of a rare class, or of the one that a threshold was asked for."""
+        measure = self.measure
+        return measure.positive if measure and (measure.rare or self.threshold) else None
 
     @property
     def name(self) -> str:
@@ -187,7 +218,9 @@ class Model(ABC):
             return facts({"state": "not trained yet"}, ("model", repr(self)))
         rows = {"classes": "" if self.regression else listed(self.classes), **self.describe()}
         rows["seconds"] = display.seconds(self.seconds)
-        return facts(rows, ("model", rows.pop("model")))
+        measure = self.measure.name if self.measure else "accuracy"
+        candidates = display.leaderboard(self.leaderboard[: display.LISTED_ROWS], measure)
+        return facts(rows, ("model", rows.pop("model"))) + candidates
 
     def fit(
         self: Self, graph: Graph, *, history: bool | str = False, progress: bool | None = None
@@ -212,7 +245,7 @@ class Model(ABC):
             self.__post_init__()
             try:
                 self._latest[graph] = self._learn(learnable, history, progress)
-                self.provenance = Provenance.of(graph, self.encoder, bool(self.smoothing))
+                self.provenance = Provenance.of(graph, self.encoder, self.reads_labels)
             except BaseException:
                 self.__post_init__()  # half a model must not predict
                 raise
@@ -220,7 +253,13 @@ class Model(ABC):
         return self
 
     def _learn(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
-        self.classes, self.task = graph.classes, task_of(graph)
+        self._adopt_labels(graph)
+        self.measure = measure_for(graph, self.metric)
+        if (self.precision or self.recall) and self.measure.positive is None:
+            raise InputError(
+                "precision and recall are those of one class: a rare one, or the smaller of two. "
+                f"{graph.name} has no such class."
+            )
         self.read_options = dict(graph.read_options)
         if graph.adjacency.directed:  # a graph from arrays has no options that say so
             self.read_options["directed"] = True
@@ -229,14 +268,49 @@ class Model(ABC):
         logits = self._fit(graph, history, progress)
         if not np.isfinite(logits[graph.split.train[:1000]]).all():
             raise InputError(DIVERGED)  # in the last step, which the loop does not check
-        if (self.calibrate or self.regression) and self._held_out is None:
+        if self._held_out is None and (self.calibrate or self.regression or self._seeks_cases):
             self._held_out = representative(self.task, logits, graph.labels, graph.split.val)
         if isinstance(self.task, Regression):
             self.read_options["task"] = "regression"
             if self.task.bend:
                 self.notes.append("the label has a long tail, so it is learned as a logarithm")
             self.half_width = self.task.half_width(*self._for_the_interval(graph))
+        if self._seeks_cases:
+            self._set_threshold(graph, logits)
         return logits
+
+    def _adopt_labels(self, graph: Graph) -> None:
+        self.classes, self.task = graph.classes, task_of(graph)
+
+    @property
+    def _seeks_cases(self) -> bool:
+        """Balanced weights have moved the threshold already, and accuracy wants it at a half."""
+        by_default = not self.class_weight and self.metric != "accuracy"
+        return bool(
+            self.precision or self.recall or (by_default and self.measure and self.measure.rare)
+        )
+
+    def _set_threshold(self, graph: Graph, logits: np.ndarray) -> None:
+        assert self.measure and self.measure.positive is not None and self._held_out
+        positive, (held_logits, labels) = self.measure.positive, self._held_out
+        name = self.classes[positive]
+        if np.count_nonzero(is_case := labels == positive) >= FEWEST_CASES:
+            scores = self.calibrated(held_logits)[:, positive]
+            cut, note = best_cut(is_case, scores, self.precision, self.recall)
+        elif self.precision or self.recall:
+            raise InputError(
+                f"A precision or a recall needs {FEWEST_CASES} validation nodes of the class "
+                f"{name}, and {graph.name} has {is_case.sum()}."
+            )
+        else:
+            some = np.arange(0, graph.num_nodes, 1 + graph.num_nodes // _MOST_RANKED)
+            share = np.mean(graph.labels[graph.split.train] == positive)
+            scores = self.calibrated(logits[some])[:, positive]
+            cut = min(float(np.nextafter(np.quantile(scores, 1 - share), np.float32(1))), 0.5)
+            note = "too few cases validate, so it flags about the share that training has"
+        if cut is not None:
+            self.threshold = Threshold(positive, cut)
+            self.notes.append(f"the class {name} is given from a probability of {cut:.3g}: {note}")
 
     def _for_the_interval(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """Errors on the training nodes would make it too narrow, so a constant's stand in."""
@@ -245,12 +319,11 @@ class Model(ABC):
         self.notes.append("too few validation nodes, so intervals are as wide as the labels")
         return np.zeros((len(graph.split.train), 1)), graph.labels[graph.split.train]
 
-    def _smoothed(self, graph: Graph, logits: np.ndarray) -> np.ndarray:
-        if self.smoothing is None:
+    def _smoothed(self, graph: Graph, logits: np.ndarray, known: KnownLabels | None) -> np.ndarray:
+        if self.smoothing is None or known is None:
             return logits
-        nodes, unit = self.known_nodes(graph), self.encoder.weight_unit(graph)
         return self.smoothing.apply(
-            self.task, graph, logits, nodes, self.labels_of(graph, nodes), unit
+            self.task, graph, logits, known, self.encoder.weight_unit(graph)
         )
 
     def logits(self, graph: Graph) -> np.ndarray:
@@ -259,7 +332,10 @@ class Model(ABC):
             if graph not in self._latest:
                 self._latest.clear()
                 with serial_blas():
-                    self._latest[graph] = self._smoothed(graph, self.raw_logits(graph))
+                    known = self.known_labels(graph)
+                    self._latest[graph] = self._smoothed(
+                        graph, self.raw_logits(graph, known), known
+                    )
             logits = self._latest[graph].view()
         logits.flags.writeable = False
         return logits
@@ -270,7 +346,13 @@ class Model(ABC):
         Here and below, ``nodes`` is node numbers, a mask or a slice, and by default all.
         """
         logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
-        return self.task.named(self.task.decide(logits), self.classes)
+        return self.task.named(self.decide(logits), self.classes)
+
+    def decide(self, logits: np.ndarray) -> np.ndarray:
+        """The labels that belong to these logits, as in `Graph.labels`."""
+        if self.threshold is None:
+            return self.task.decide(logits)
+        return self.threshold.decide(self.calibrated(logits))
 
     def predict_proba(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """Calibrated probabilities, with a column for each of ``classes``."""
@@ -295,7 +377,8 @@ class Model(ABC):
         with self._in_use(graph), serial_blas():
             if isinstance(nodes, slice):
                 nodes = np.arange(*nodes.indices(graph.num_nodes))
-            return self._embed(graph, None if nodes is None else np.ravel(graph.selected(nodes)))
+            nodes = None if nodes is None else np.ravel(graph.selected(nodes))
+            return self._embed(graph, nodes, self.known_labels(graph))
 
     def score(self, graph: Graph, part: str = "test") -> float:
         """Accuracy on the `scored_nodes`; micro F1 for several labels, and R² for a number."""
@@ -305,7 +388,7 @@ class Model(ABC):
         logits, step = self.logits(graph), 1 + _SCORED_AT_ONCE // len(self.classes)
         pieces = np.split(nodes, range(step, len(nodes), step))
         truth, _ = aligned_labels(graph, nodes, self.classes, self.task)
-        chosen = [self.task.decide(logits[each]) for each in pieces]
+        chosen = [self.decide(logits[each]) for each in pieces]
         return self.task.score(truth, np.concatenate(chosen))
 
     def evaluate(self, graph: Graph, part: str = "test") -> dict[str, Any]:
@@ -319,11 +402,14 @@ class Model(ABC):
             )
         truth, classes = aligned_labels(graph, nodes, self.classes, self.task)
         logits = logits[nodes]
+        scored = Scored(truth, self.decide(logits), self.calibrated(logits))
+        measure = self.measure or Measure.choose(truth, self.task.outputs)
         if isinstance(self.task, Regression):
             figures = self.task.evaluation(truth, logits, self.half_width)
         else:
-            chosen = self.task.decide(logits)
-            figures = metrics.evaluation(truth, chosen, self.calibrated(logits), classes)
+            figures = metrics.evaluation(*scored, classes, self.sought)
+        value = measure.of(scored)
+        figures["measure"] = {"name": measure.name, "value": value if value == value else None}
         return display.Evaluation(figures, left_out=left_out, note=note)
 
     def explain(self, graph: Graph, node: Any, label: Any = None) -> "Explanation":
@@ -335,7 +421,14 @@ class Model(ABC):
 
     def known_nodes(self, graph: Graph) -> np.ndarray:
         """The nodes whose labels a prediction may draw on."""
-        return held_out.known_nodes(graph, self._seen_in(graph), self.trains_on_validation)
+        return held_out.known_nodes(graph, self.seen_in(graph), self.trains_on_validation)
+
+    def known_labels(self, graph: Graph) -> KnownLabels | None:
+        """None unless it `reads_labels`."""
+        if not self.reads_labels:
+            return None
+        nodes = self.known_nodes(graph)
+        return KnownLabels.of(self.task, nodes, self.labels_of(graph, nodes), graph.num_nodes)
 
     def scored_nodes(self, graph: Graph, part: str) -> held_out.HeldOut:
         """A part of the split. ``val`` and ``test`` have no node that the model trained on."""
@@ -345,13 +438,14 @@ class Model(ABC):
                 raise InputError(f"{graph.name} has no labelled {part} nodes to score.")
             if part == "train":
                 return held_out.HeldOut(graph.split.train)
-            uses = self.trains_on_validation, bool(self.smoothing)
-            scored = held_out.held_out(graph, part, self._seen_in(graph), *uses)
+            uses = self.trains_on_validation, self.reads_labels
+            scored = held_out.held_out(graph, part, self.seen_in(graph), *uses)
         if self.provenance is None:
             return held_out.HeldOut(scored.nodes, None, held_out.CANNOT_TELL)
         return scored
 
-    def _seen_in(self, graph: Graph) -> Split:
+    def seen_in(self, graph: Graph) -> Split:
+        """The nodes of ``graph`` that trained the model, and those that validated it."""
         if self.provenance is None:
             return _NOBODY
         if graph not in self._recognised:
@@ -419,6 +513,10 @@ class Model(ABC):
             "classes": self.classes.tolist(),
             **self.calibration._asdict(),
             **{name: getattr(self, name) for name in _SAVED},
+            "measure": self.measure and vars(self.measure),
+            "threshold": self.threshold,
+            "leaderboard": self.leaderboard,
+            "columns_alone": self.columns_alone,
             "provenance": self.provenance and self.provenance.state(),
             **self._state(),
         }
@@ -434,6 +532,12 @@ class Model(ABC):
         model.calibration = Calibration(state["temperature"], state["label_noise"])
         for name in _SAVED:
             setattr(model, name, state[name])
+        model.measure = Measure(**state["measure"]) if state.get("measure") else None
+        model.threshold = Threshold(*state["threshold"]) if state.get("threshold") else None
+        model.leaderboard, model.columns_alone = (
+            state.get("leaderboard", []),
+            state.get("columns_alone"),
+        )
         model.provenance = state["provenance"] and Provenance.from_state(state["provenance"])
         model._restore(state)
         model._trained_with = model.settings

@@ -1,9 +1,8 @@
 """A model that is one Paddle network: encode the graph, train the network, compute logits."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,48 +10,27 @@ import numpy as np
 from paddle_gnn._runtime.mapped import Paged
 from paddle_gnn.backend import paddle
 from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.words import Words
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.model import Model
 from paddle_gnn.nn.devices import as_array, on_device
 from paddle_gnn.nn.network import Inputs, Network
 from paddle_gnn.nn.weights import get_weights, set_weights
 from paddle_gnn.propagation.dense import DenseMap
+from paddle_gnn.propagation.diffusion import Features
 from paddle_gnn.propagation.sparse import Normalization
 from paddle_gnn.training import footprint, loop
 from paddle_gnn.training.context import Context, GraphView, Nodes, Workload
 from paddle_gnn.training.disk_context import choose_context
+from paddle_gnn.training.job import Job
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
 from paddle_gnn.training.smoothing import Smoothing
-from paddle_gnn.training.targets import Targets
-from paddle_gnn.training.task import Task
-from paddle_gnn.training.tasks import task_of
 
 _DESCRIBED = ("hops", "alpha", "heads", "engine", "residual", "self_weight", "norm", "smooth")
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run of training: the nodes, their labels, what to record, and when to give up."""
-
-    context: Context
-    split: Split
-    labels: np.ndarray
-    watched: tuple[str, ...] = ()  # the parts of the split to measure after each epoch
-    balanced: bool = False
-    deadline: float = math.inf
-
-    def targets(self, nodes: np.ndarray) -> Targets:
-        return Targets(self._task, self.labels[nodes], self._class_weights)
-
-    @cached_property
-    def _task(self) -> Task:
-        return task_of(self.context.graph)
-
-    @cached_property
-    def _class_weights(self) -> np.ndarray | None:
-        return self._task.balanced_weights(self.labels[self.split.train]) if self.balanced else None
+# Rows that sum to 1 are shorter than this where they have over 40 words or so.
+_SHORT_ROW = 0.16
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -123,17 +101,18 @@ class NetworkModel(Model):
         self.notes = list(self.encoder.notes)
         wanted = {"train": history, "val": history or self.patience, "test": history == "test"}
         watched = tuple(part for part in wanted if wanted[part] and len(getattr(graph.split, part)))
+        job = Job(context, graph.split, graph.labels, watched, bool(self.class_weight))
+        known = job.known if self.reads_labels else None
         with context.at_work():
-            self.fit_network(
-                Job(context, graph.split, graph.labels, watched, bool(self.class_weight))
-            )
+            self.fit_network(job)
             with self._timed("predict"):
-                return self._smoothed(graph, self.outputs(context))
+                return self._smoothed(graph, self.outputs(context, known), known)
 
     def prepare(self, context: Context, progress: bool | None = False) -> Context:
         """Take on its classes and encoder, and return the context to train in, if there is room."""
         graph = context.graph
-        self.classes, self.task, self.encoder = graph.classes, task_of(graph), context.encoder
+        self._adopt_labels(graph)
+        self.encoder = context.encoder
         self.smoothing = Smoothing() if self.smooth else None
         context = choose_context(context, self._whole_workload(graph), progress)
         context.require_room()
@@ -141,6 +120,8 @@ class NetworkModel(Model):
 
     def fit_network(self, job: Job) -> None:
         """Train a new network on ``job.split``, and leave the test labels unread."""
+        if (gain := self.input_gain(job)) > 1:
+            job = replace(job, context=job.context.amplified(gain))
         given = {"epochs": self.epochs, "lr": self.lr, "l2": self.weight_decay}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         self.recipe = replace(self.default_recipe(job), patience=self.patience, **chosen)
@@ -152,6 +133,8 @@ class NetworkModel(Model):
                     self.task.prior(targets.labels, targets.class_weights)
                 )
             self.train_on_batches(job)
+            for weight in self.network.input_weights() if gain > 1 else ():
+                weight.set_value(as_array(weight) * np.float32(gain))
 
     def train_on_batches(self, job: Job) -> None:
         """By default, each part of the split is one batch."""
@@ -160,14 +143,15 @@ class NetworkModel(Model):
             batch = Batch(self.inputs(job.context, nodes, self.passes), job.targets(nodes))
             return lambda: [batch]
 
-        parts = {part: whole(getattr(job.split, part)) for part in {"train", *job.watched}}
+        parts = {part: whole(getattr(job.split, part)) for part in job.parts}
         self.optimize(job, parts["train"], parts)
 
     def optimize(self, job: Job, batches: Batches, parts: dict[str, Batches]) -> None:
         watched = {part: parts[part] for part in job.watched}
         with self._timed("train"):
+            judge = job.judge and partial(loop.judged, self.network, parts["val"], job.judge)
             self.epochs_run, self.history = loop.train(
-                self.network, self.recipe, batches, watched, job.context.progress, job.deadline
+                self.network, self.recipe, batches, watched, job.context.progress, job.pace, judge
             )
 
     @property
@@ -187,10 +171,11 @@ class NetworkModel(Model):
 
     def input_length(self, job: Job) -> float:
         """The typical length of a row that the first layer reads."""
-        nodes = job.split.train
-        rows = job.context.features.take_rows(nodes[:: 1 + len(nodes) // 256])
-        values = rows.matrix if isinstance(rows, DenseMap) else rows.to_scipy().data
-        return float(np.linalg.norm(values)) / rows.shape[0] ** 0.5
+        return _row_length(job.context.features.take_rows(_some(job.split.train)))
+
+    def input_gain(self, job: Job) -> float:
+        """What training multiplies the features by. It is folded into the weights afterwards."""
+        return shortness(job)
 
     def layer_sizes(self, groups: int = 1) -> list[int]:
         """The inputs, of which there may be several ``groups``, then each layer's outputs."""
@@ -212,7 +197,9 @@ class NetworkModel(Model):
         context = Context.for_predicting(graph, self.encoder, self.depth != 0 or self.smooth)
         return choose_context(context, self._whole_workload(graph))
 
-    def outputs(self, context: Context, nodes: Nodes = None, hidden: bool = False) -> np.ndarray:
+    def outputs(
+        self, context: Context, known: KnownLabels | None, nodes: Nodes = None, hidden: bool = False
+    ) -> np.ndarray:
         """The network's logits; or if ``hidden``, what its last layer reads."""
         with on_device(self.device), paddle.no_grad():
             return self.infer(context, nodes, hidden)
@@ -227,26 +214,28 @@ class NetworkModel(Model):
         """On the CPU: one node's neighbourhood is small, and its features are read there."""
         return self if self.device == "cpu" else self.from_state(self.state())
 
-    def raw_logits(self, graph: Graph) -> np.ndarray:
-        return self._predicted(graph, None, hidden=False)
+    def raw_logits(self, graph: Graph, known: KnownLabels | None) -> np.ndarray:
+        return self._predicted(graph, known, None, hidden=False)
 
-    def _embed(self, graph: Graph, nodes: Nodes) -> np.ndarray:
+    def _embed(self, graph: Graph, nodes: Nodes, known: KnownLabels | None) -> np.ndarray:
         if getattr(self, "layers", 1) > 1:
-            return self._predicted(graph, nodes, hidden=True)
+            return self._predicted(graph, known, nodes, hidden=True)
         logits = self.logits(graph)
         rows = logits[slice(None) if nodes is None else nodes]
         return rows if isinstance(rows, Paged) else rows.copy()
 
-    def _predicted(self, graph: Graph, nodes: Nodes, hidden: bool) -> np.ndarray:
+    def _predicted(
+        self, graph: Graph, known: KnownLabels | None, nodes: Nodes, hidden: bool
+    ) -> np.ndarray:
         context = self.context(graph)
         context.require_room(training=False)
         with context.at_work():
-            return self.outputs(context, nodes, hidden)
+            return self.outputs(context, known, nodes, hidden)
 
     def describe(self) -> dict[str, str]:
         self._require_fitted()
         settings, recipe = self.settings, self.recipe
-        shown = [*_DESCRIBED, "input_dropout", "attention_dropout"]
+        shown = [*_DESCRIBED, "neighbour_labels", "input_dropout", "attention_dropout"]
         shown += ["layers", "hidden", "dropout"] if settings.get("layers", 1) > 1 else []
         words = [
             name if value is True else f"{name} {value}"
@@ -278,3 +267,24 @@ class NetworkModel(Model):
             self.network = self.make_network(np.random.default_rng(self.seed))
             set_weights(self.network, state["weights"])
         self.network.eval()
+
+
+def shortness(job: Job) -> float:
+    """1, or up to what makes rows of length 1, where each is hundreds of words that sum to 1.
+
+    No usual rate or L2 strength suits inputs as small as those, which reviews of products give.
+    """
+    encoder = job.context.encoder
+    if not (encoder.normalizes_rows or encoder.parts_of(Words)):
+        return 1.0
+    length = _row_length(job.context.read(_some(job.split.train))) or 1.0
+    return max(min((_SHORT_ROW / length) ** 4, 1 / length), 1.0)
+
+
+def _some(nodes: np.ndarray) -> np.ndarray:
+    return nodes[:: 1 + len(nodes) // 256]
+
+
+def _row_length(rows: Features) -> float:
+    values = rows.matrix if isinstance(rows, DenseMap) else rows.to_scipy().data
+    return float(np.linalg.norm(values)) / rows.shape[0] ** 0.5

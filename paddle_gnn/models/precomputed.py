@@ -11,13 +11,14 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.features.text import Text
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.columns import Matrix
-from paddle_gnn.models.network import Job, NetworkModel
+from paddle_gnn.models.network import NetworkModel, shortness
 from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.perceptron import Perceptron
 from paddle_gnn.propagation.diffusion import hop_coefficients, is_sum_of_hops
 from paddle_gnn.training.context import Context, GraphView, Nodes, Propagation, Workload
 from paddle_gnn.training.footprint import network_memory
+from paddle_gnn.training.job import Job
 from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
 from paddle_gnn.training.probe_keys import node_keys
@@ -73,7 +74,7 @@ class PrecomputedModel(NetworkModel):
     def default_recipe(self, job: Job) -> Recipe:
         if self.layers > 1:
             return super().default_recipe(job)
-        l2 = 0.14 / len(job.split.train)  # fewer labels need more
+        l2 = 0.14 / len(job.split.train) / shortness(job)  # fewer labels need more
         if self.encoder.parts_of(Text):  # among many classes, a rare term needs a large weight
             l2 *= min(8 / self.task.outputs, 1) ** 1.5
         if self.optimizer == "adam":
@@ -90,13 +91,16 @@ class PrecomputedModel(NetworkModel):
     def input_length(self, job: Job) -> float:
         return 1.0  # once standardised
 
+    def input_gain(self, job: Job) -> float:
+        return 1.0
+
     def train_on_batches(self, job: Job) -> None:
         """On features that are centred and scaled, so that one recipe converges on any graph.
 
         Afterwards both are folded into the first layer.
         """
         context, train, rng = job.context, job.split.train, np.random.default_rng(self.seed)
-        nodes = {part: getattr(job.split, part) for part in {"train", *job.watched}}
+        nodes = {part: getattr(job.split, part) for part in job.parts}
         size = context.precompute(self.propagation, [*nodes.values()], self.optimizer != "lbfgs")
         propagated = partial(context.propagated, self.propagation, passes=self.passes)
         first = propagated(train if size is None else next(_mini_batches(train, size, rng)))

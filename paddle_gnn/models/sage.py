@@ -6,8 +6,8 @@ import numpy as np
 
 from paddle_gnn.models.gcn import GraphConv
 from paddle_gnn.models.message_passing import LayerShape, MessagePassingModel
-from paddle_gnn.models.network import Job
 from paddle_gnn.propagation.sparse import Normalization
+from paddle_gnn.training.job import Job
 from paddle_gnn.training.optimizers import Recipe
 
 

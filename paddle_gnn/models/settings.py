@@ -35,12 +35,16 @@ SETTINGS = {
     "norm": Setting(str, "normalise each hidden layer", choices=("layer", "batch")),
     "residual": Setting(bool, "add each layer's input to its output"),
     "self_weight": Setting(bool, "give the node itself a weight matrix of its own"),
+    "neighbour_labels": Setting(bool, "also read the known labels around a node"),
+    "leaves": Setting(int, "leaves of each tree", least=2, most=1024),
+    "random_splits": Setting(bool, "let trees try one random threshold in each column"),
+    "max_rows": Setting(int, "training nodes that trees sample at most", least=1, most=MOST_NODES),
     "engine": Setting(str, "what aggregates messages", choices=("auto", "fast", "pgl")),
     "batch_size": Setting(
         int, "nodes in a mini-batch, with sampled neighbours", least=1, most=MOST_NODES
     ),
     "fanout": Setting(int, "neighbours sampled for each node in each layer", least=1),
-    "epochs": Setting(int, "passes over the training nodes", least=1),
+    "epochs": Setting(int, "passes over the training nodes, or rounds of boosting", least=1),
     "lr": Setting(float, "learning rate", least=1e-12, most=1e30),
     "weight_decay": Setting(float, "L2 strength; by default it falls as labels grow"),
     "optimizer": Setting(str, "a Paddle optimiser", choices=("adamw", "adam", "lbfgs")),
@@ -52,6 +56,13 @@ SETTINGS = {
     "text_model": Setting(str, "a pretrained ONNX text model: its name on the Hub, or a folder"),
     "normalize_adjacency": Setting(bool, "scale A + I by the degrees"),
     "class_weight": Setting(str, "make rare classes count as much", choices=("balanced",)),
+    "metric": Setting(
+        str,
+        "what models are chosen and reported by (default: what suits the labels)",
+        choices=("accuracy", "macro_f1", "average_precision", "roc_auc", "r2", "mae"),
+    ),
+    "precision": Setting(float, "the share of flagged nodes that should be cases", 0.001, most=1),
+    "recall": Setting(float, "the share of cases that should be flagged", 0.001, most=1),
     "smooth": Setting(bool, "apply Correct and Smooth to the predictions"),
     "calibrate": Setting(bool, "fit the probabilities to the validation nodes"),
     "budget": Setting(float, "seconds that auto may search", least=0.1),
@@ -59,6 +70,18 @@ SETTINGS = {
     "refit": Setting(bool, "let auto train its final models on the validation labels too"),
     "device": Setting(str, "where Paddle runs", choices=("cpu", "gpu")),
     "seed": Setting(int, "seed of the weights and of dropout", most=2**128),
+}
+
+# The keywords that all models take. They leave the choice of model open.
+COMMON = {
+    "class_weight",
+    "calibrate",
+    "metric",
+    "precision",
+    "recall",
+    "text_model",
+    "device",
+    "seed",
 }
 
 
@@ -101,6 +124,10 @@ def check_settings(model: Configured) -> None:
             f"Batch normalisation over so few nodes erases their classes. Give a batch_size of "
             f"{_SMALLEST_BATCH} or more, or norm='layer'."
         )
+    if settings.get("precision") and settings.get("recall"):
+        raise InputError("One threshold cannot fix both precision and recall. Give one of them.")
+    if "leaves" in settings and settings["hops"] > 2:
+        raise InputError(f"hops is {settings['hops']}, and trees read 2 at most.")
     if settings.get("hidden", 0) % settings.get("heads", 1):
         raise InputError(
             "hidden is {hidden}, which {heads} heads cannot share equally. It counts the units of "
@@ -116,7 +143,7 @@ def check_settings_suit(model: Configured, graph: "Graph") -> None:
     """Refuse a keyword that has no effect on this graph."""
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
-        _refuse(model, ((name, reason) for name in ("patience", "refit")))
+        _refuse(model, ((name, reason) for name in ("patience", "refit", "precision", "recall")))
     if graph.regression:
         _refuse(model, ((name, "in regression") for name in ("class_weight", "smooth")))
     if not graph.num_features and model.settings.get("scaling") == "standard":
@@ -132,10 +159,14 @@ def effective(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
 def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The keywords that the others leave without effect, and why."""
     if settings.get("layers") == 1:
-        for name in ("hidden", "dropout", "norm", "heads"):
+        for name in ("hidden", "dropout", "norm", "heads", "neighbour_labels"):
             yield name, "with one layer (layers=2 adds one)"
     if settings.get("hops") == 0:
-        yield from ((name, "with hops=0") for name in ("alpha", "normalize_adjacency"))
+        yield from (
+            (name, "with hops=0") for name in ("alpha", "normalize_adjacency", "neighbour_labels")
+        )
+    if kind.__name__ == "Trees":
+        yield "device", "on trees, which run on the CPU"
     if kind.__name__ == "MLP":
         yield "normalize_adjacency", "in an MLP, which does not propagate"
     if settings.get("optimizer") == "lbfgs":

@@ -29,7 +29,10 @@ class MessageGraph:
     """Edges from a layer's sources to its targets. This one runs on the CSR kernels.
 
     ``constant`` is features that will be passed again and again; their sums are kept.
+    ``labels`` has what is known of the targets' labels, for a network that reads them.
     """
+
+    labels: Operand | None = None
 
     def __init__(self, block: Block, constant: Operand | None = None) -> None:
         self.block, self.constant = block, constant

@@ -42,5 +42,10 @@ class Network(paddle.nn.Layer):
     def init_output_bias(self, logits: np.ndarray) -> None:
         self.layers[-1].bias.set_value(logits)
 
+    def input_weights(self) -> list[Tensor]:
+        """Those that multiply the features."""
+        first = self.layers[0].sublayers(include_self=True)
+        return [each.weight for each in first if isinstance(each, paddle.nn.Linear)]
+
     def activation(self, function: Function = "relu") -> Activation:
         return Activation.drawn(self.training * self.dropout, self.rng, function)

@@ -15,12 +15,15 @@ from paddle_gnn.nn.ops import affine, drop_inputs
 from paddle_gnn.nn.tensor_maps import Operand
 from paddle_gnn.propagation.dense import DenseMap
 
+_LABEL_GAIN = 4.0  # a label says more than a feature, so it starts larger and learns faster
+
 
 class Stack(Network):
     """Each hidden layer is H ← dropout(``function``(norm(layer(H)))), plus H if ``residual``.
 
     A layer has ``forward(graph, h, activation)`` and a ``bias``. The first and the last change
     the width, so their residual goes through a linear shortcut, as in ResNet (He et al. 2016).
+    With ``labels``, an embedding of each node's known label joins the first layer's output.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Stack(Network):
         input_dropout: float,
         norm: str | None,
         residual: bool,
+        labels: bool = False,
     ) -> None:
         super().__init__(dropout, rng)
         self.function, self.input_dropout, self.residual = function, input_dropout, residual
@@ -44,6 +48,10 @@ class Stack(Network):
         self.shortcuts = paddle.nn.LayerDict(
             {str(at): Linear(sizes[at], sizes[at + 1], None, bias=False) for at in ends}
         )
+        self.labels = Linear(sizes[-1] + 1, sizes[1], rng, bias=False) if labels else None
+
+    def input_weights(self) -> list[Tensor]:
+        return super().input_weights() + ([self.shortcuts["0"].weight] if self.residual else [])
 
     def forward(self, graph: Sequence[MessageGraph], features: Operand) -> Tensor:
         return self.layer(len(graph) - 1, graph[-1], self.embed(graph, features))
@@ -63,6 +71,8 @@ class Stack(Network):
         else:
             out = self.norms[depth](layers[depth](graph, h, None))
             out = affine(None, out, None, self.activation(self.function))
+        if depth == 0 and self.labels is not None and graph.labels is not None:
+            out = affine(graph.labels, self.labels.weight * _LABEL_GAIN, plus=out)
         if not self.residual:
             return out
         own = graph.own_rows(h)

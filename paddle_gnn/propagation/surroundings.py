@@ -1,4 +1,4 @@
-"""One node's corner of Â, cut out at a cost that grows with the corner and not with the graph."""
+"""Some nodes' corner of Â, cut out at a cost that grows with the corner and not with the graph."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from paddle_gnn.propagation.sparse import Normalization, SparseMap, degrees_of, 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """The sorted ``nodes`` whose messages reach one node, and how many hops away each is.
+    """The sorted ``nodes`` whose messages reach a centre, and how many hops away each is.
 
     ``matrix`` is Â among them, with the degrees of the whole graph. The outermost nodes only
     send, so their rows hold no edges.
@@ -23,13 +23,13 @@ class Surroundings:
 
     @property
     def centre(self) -> np.ndarray:
-        """The position of the node itself, as an array of one."""
+        """The positions of its nodes."""
         return np.flatnonzero(self.distances == 0)
 
 
 def surroundings(
     adjacency: Adjacency,
-    node: int,
+    centre: np.ndarray,
     hops: int,
     normalization: Normalization,
     unit: float,
@@ -51,7 +51,7 @@ def surroundings(
 
     # The system hands out zeroed pages on first touch, so these arrays cost only what is used.
     seen, position = np.zeros(whole.num_columns, bool), np.zeros(whole.num_columns, np.int32)
-    rings = [np.array([node])]
+    rings = [centre]
     for _ in range(hops):
         seen[rings[-1]] = True
         senders = rows_of(rings[-1]).indices

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from paddle_gnn._runtime.language import say
 from paddle_gnn._runtime.mapped import gather
 from paddle_gnn._runtime.markup import counted
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import PARTS
-from paddle_gnn.models.display import largest_classes
+from paddle_gnn.models.display import largest_classes, nodes_of
 from paddle_gnn.models.model import Model
 from paddle_gnn.report.canvas import COLOURS, FONT_SIZE, Names, Picture, panels
 from paddle_gnn.report.results import best_part, is_large, sample
@@ -34,8 +35,10 @@ def curves(model: Model) -> Picture:
         for part, colour in zip(PARTS, COLOURS):
             if values := model.history.get(f"{part}_{kind}"):
                 marker = "o" if len(values) == 1 else None
-                axes.plot(range(1, len(values) + 1), values, c=colour, label=part, marker=marker)
-        axes.set(xlabel="epoch", ylabel=model.task.metric if kind == "accuracy" else kind)
+                axes.plot(
+                    range(1, len(values) + 1), values, c=colour, label=say(part), marker=marker
+                )
+        axes.set(xlabel=say("epoch"), ylabel=say(model.task.metric if kind == "accuracy" else kind))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     both[0].legend(loc="upper right", **_LEGEND)
@@ -55,12 +58,13 @@ def errors(model: Model, graph: Graph, part: str | None = None) -> Picture:
     is_outside = (truth < low) | (truth > high)
     points.scatter(predicted, truth, 6, np.where(is_outside, COLOURS[1], COLOURS[0]), linewidths=0)
     points.plot(*[[predicted.min(), predicted.max()]] * 2, c="0.4", ls="--", lw=1)
-    points.set(xlabel=f"predicted, {counted(len(nodes), len(every), 'nodes')}", ylabel="true")
+    some = counted(len(nodes), len(every), say("{count:,} nodes", count=len(every)))
+    points.set(xlabel=say("predicted, for {nodes}", nodes=some), ylabel=say("true"))
     if bend := model.task.bend:
         points.set_xscale("symlog", linthresh=bend)
         points.set_yscale("symlog", linthresh=bend)
     bars.hist(predicted - truth, 30, color=COLOURS[0])
-    bars.set(xlabel="predicted minus true", ylabel="nodes")
+    bars.set(xlabel=say("predicted minus true"), ylabel=say("nodes"))
     _say_left_out(figure, left_out)
     return figure
 
@@ -81,7 +85,7 @@ def confusion(model: Model, graph: Graph, part: str | None = None) -> Picture:
     every, left_out, _ = model.scored_nodes(graph, part)
     nodes = gather(every, sample(len(every), len(model.classes)))
     truth = model.task.indicators(model.labels_of(graph, nodes))
-    given = model.task.indicators(model.task.decide(model.logits(graph)[nodes]))
+    given = model.task.indicators(model.decide(model.logits(graph)[nodes]))
     shown = _largest(truth.sum(axis=0), _MOST_CLASSES)
     truth, given = (each[:, shown].astype(np.float32) for each in (truth, given))
     right = truth * given
@@ -97,10 +101,13 @@ def confusion(model: Model, graph: Graph, part: str | None = None) -> Picture:
     slant: Any = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(shown)), names.texts, **names.style, **slant)
     axes.set_yticks(range(len(shown)), names.texts, **names.style)
-    of_all = f" (the {len(shown)} largest)" * (len(shown) < len(model.classes))
-    axes.set_xlabel(f"predicted, for {counted(len(nodes), len(every), part + ' nodes')}")
+    is_cut = len(shown) < len(model.classes)
+    some = counted(len(nodes), len(every), nodes_of(part, len(every)))
+    axes.set_xlabel(say("predicted, for {nodes}", nodes=some))
     _say_left_out(figure, left_out)
-    axes.set_ylabel(f"true class{of_all}")
+    axes.set_ylabel(
+        say("true class (the {count} largest)" if is_cut else "true class", count=len(shown))
+    )
     # Where Matplotlib would put these depends on this machine's fonts.
     axes.xaxis.set_label_coords(0.5, (0.22 - below) / side)
     axes.yaxis.set_label_coords((-names.width - 0.27) / side, 0.5)
@@ -146,7 +153,35 @@ def reliability(evaluation: dict[str, Any]) -> Picture:
     axes.scatter(
         bins["confidence"], bins["accuracy"], sizes, COLOURS[0], lw=0, alpha=0.8, clip_on=False
     )
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="predicted probability", ylabel="share that is right")
+    axes.set(
+        xlim=(0, 1),
+        ylim=(0, 1),
+        xlabel=say("predicted probability"),
+        ylabel=say("share that is right"),
+    )
+    return _in_percent(figure, axes, evaluation)
+
+
+def precision_recall(model: Model, graph: Graph, part: str | None = None) -> Picture:
+    """Of a rare class, as its threshold falls. A dot marks the model's own."""
+    return cases(model.evaluate(graph, part or best_part(model, graph)))
+
+
+def cases(evaluation: dict[str, Any]) -> Picture:
+    """`precision_recall`, from what `Model.evaluate` returned."""
+    if not (rare := evaluation.get("rare_class")):
+        raise InputError("These nodes have no rare class. Plot the confusion instead.")
+    figure, (axes,) = panels((3, 3), right=0.25)
+    axes.axhline(rare["baseline"], ls="--", c="0.7", lw=1)
+    axes.step(rare["curve"]["recall"], rare["curve"]["precision"], c=COLOURS[0], clip_on=False)
+    if flagged := rare["found"] + rare["false_alarms"]:
+        point = rare["found"] / rare["support"], rare["found"] / flagged
+        axes.plot(*point, "o", c=COLOURS[1], clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=say("recall"), ylabel=say("precision"))
+    return _in_percent(figure, axes, evaluation)
+
+
+def _in_percent(figure: Picture, axes: Any, evaluation: dict[str, Any]) -> Picture:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
     _say_left_out(figure, evaluation["left_out"])
@@ -168,7 +203,7 @@ def embeddings(model: Model, graph: Graph) -> Picture:
         flags = model.task.indicators(model.labels_of(graph, nodes))
     else:
         nodes = sample(graph.num_nodes, 1, _MOST_POINTS)
-        flags = model.task.indicators(model.task.decide(logits[nodes]))
+        flags = model.task.indicators(model.decide(logits[nodes]))
     rows = logits[nodes] if is_large(graph) else model.embed(graph, nodes)
     points = _in_a_plane(rows)
 
@@ -177,7 +212,7 @@ def embeddings(model: Model, graph: Graph) -> Picture:
     group = np.full(len(nodes), len(shown))
     for place in np.argsort(-sizes[shown]):  # of several labels, the rarest gives the colour
         group[flags[:, shown[place]]] = place
-    names = Names([*model.classes[shown].tolist(), "other"])
+    names = Names([*model.classes[shown].tolist(), say("other")])
     figure, (axes,) = panels((5, 4), left=0.1, bottom=0.35, right=max(names.width, 0.6) + 0.6)
     size = float(np.clip(130 / len(nodes) ** 0.5, 3.5, 8))
     dots = [
@@ -192,9 +227,10 @@ def embeddings(model: Model, graph: Graph) -> Picture:
     )  # fmt: skip
     for label, name in zip(legend.get_texts(), names.texts):
         label.set(text=name, **names.style)  # given above, a leading underscore would hide it
-    by = "true" if labelled else "predicted"
+    by = "{nodes}, by true class" if labelled else "{nodes}, by predicted class"
+    every = say("{count:,} nodes", count=graph.num_nodes)
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(f"{counted(len(nodes), graph.num_nodes, 'nodes')}, by {by} class")
+    axes.set_xlabel(say(by, nodes=counted(len(nodes), graph.num_nodes, every)))
     return figure
 
 
@@ -215,8 +251,8 @@ def _in_a_plane(rows: np.ndarray) -> np.ndarray:
 
 def _say_left_out(figure: Picture, left_out: int | None) -> None:
     if left_out != 0:
-        words = f"without {left_out:,} learned nodes" if left_out else "may count training nodes"
-        figure.text(1, 1, words, ha="right", va="top", size=7, c="0.4")
+        words = "without {count:,} learned nodes" if left_out else "may count training nodes"
+        figure.text(1, 1, say(words, count=left_out), ha="right", va="top", size=7, c="0.4")
 
 
 def _largest(sizes: np.ndarray, most: int) -> np.ndarray:

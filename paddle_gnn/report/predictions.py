@@ -42,7 +42,8 @@ def write_predictions(
 ) -> None:
     """Write ``id,label,probability``, or for a number ``id,value,low,high``.
 
-    On request, a column for each class or for each embedding unit follows.
+    The probability of a rare class follows. On request, a column for each class or for each
+    embedding unit does.
     """
     if probabilities and model.regression:
         raise InputError("This model predicts a number, which has no probabilities.")
@@ -59,13 +60,14 @@ def write_predictions(
 
 def _tables(model: Model, graph: Graph, every_class: bool, embeddings: bool) -> Iterator[pa.Table]:
     classes, logits = model.classes.tolist(), model.logits(graph)
+    sought = model.sought
     embedded = model.embed(graph) if embeddings else np.empty((0, 0))
     step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
     with progress_bar(graph.num_nodes, "writing", "node", True if graph.store else None) as bar:
         for start in range(0, graph.num_nodes, step):
             rows = slice(start, min(start + step, graph.num_nodes))
             block = logits[rows]
-            probabilities, chosen = model.calibrated(block), model.task.decide(block)
+            probabilities, chosen = model.calibrated(block), model.decide(block)
             columns = {"id": _column(graph.node_ids(rows))}
             if model.regression:
                 low, high = model.predict_interval(graph, rows).T
@@ -76,6 +78,8 @@ def _tables(model: Model, graph: Graph, every_class: bool, embeddings: bool) -> 
             else:
                 columns["label"] = _column(model.classes).take(chosen)
                 columns["probability"] = probabilities[np.arange(len(chosen)), chosen]
+            if sought is not None and not every_class:
+                columns[f"probability_{classes[sought]}"] = probabilities[:, sought]
             if every_class:
                 columns |= {f"probability_{c}": p for c, p in zip(classes, probabilities.T)}
             columns |= {f"embedding_{unit}": each for unit, each in enumerate(embedded[rows].T)}

@@ -44,7 +44,9 @@ def describe_run(model: Model, graph: Graph) -> dict[str, Any]:
     """The data and the model, with its figures on the `best_part`."""
     part = best_part(model, graph)
     sizes = {part: len(getattr(graph.split, part)) for part in PARTS}
-    searched = {"leaderboard": model.leaderboard} if hasattr(model, "leaderboard") else {}
+    searched = (
+        {"leaderboard": model.leaderboard} if model.leaderboard or model.name == "auto" else {}
+    )
     return {
         "data": graph.name,
         "nodes": graph.num_nodes,

@@ -14,14 +14,18 @@ from paddle_gnn.models.sgc import SGC
 from paddle_gnn.search.combining import Combination, averaged, combine, self_training_folds
 from paddle_gnn.search.families import KINDS, first_families, self_trained_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
-from paddle_gnn.search.trials import Trial, TrialRunner
+from paddle_gnn.search.trials import TrialRunner, leaderboard, shared_settings
 from paddle_gnn.search.tuning import Budget, Tuner
-from paddle_gnn.training.fitted import FittedNetwork
+from paddle_gnn.training.fitted import Member
 from paddle_gnn.training.footprint import require_whole, search_memory, smoothing_memory
+from paddle_gnn.training.known_labels import KnownLabels
+from paddle_gnn.training.measures import TITLES
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.tasks import Multiclass
 
-_SELF_TRAINING_STARTS = 0.5
+_SELF_TRAINING_STARTS = 0.5  # of the budget, so that guessing and learning from it get a half each
+_LATEST_START = 0.5  # from then on, tuning the leaders pays more than meeting new families
+_MOST_FOR_SELF_TRAINING = 3000
 _REFITTED = "refit: the validation nodes were trained on, so they are not scored"
 
 
@@ -39,7 +43,7 @@ class Auto(Model):
             but there is then no validation accuracy.
 
     Attributes after `fit`:
-        leaderboard: the best of each kind of model, with its held-out accuracy and Brier loss.
+        leaderboard: the best of each kind of model, with its held-out score and loss.
         members, ensemble_weights: the models whose calibrated probabilities are averaged.
     """
 
@@ -51,10 +55,9 @@ class Auto(Model):
         super().__post_init__()
         self.members: list[Model] = []
         self.ensemble_weights: list[float] = []
-        self.leaderboard: list[dict[str, Any]] = []
         self.search = ""
 
-    def weighted_members(self) -> list[tuple[FittedNetwork, float]]:
+    def weighted_members(self) -> list[tuple[Member, float]]:
         return [
             (network, weight)
             for member, weight in zip(self.members, self.ensemble_weights)
@@ -65,11 +68,13 @@ class Auto(Model):
     def trains_on_validation(self) -> bool:
         return self.refit
 
+    @property
+    def reads_labels(self) -> bool:
+        return super().reads_labels or any(member.reads_labels for member in self.members)
+
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
         budget = Budget(self.budget, self.trials)
-        common = {
-            name: self.settings[name] for name in ("seed", "class_weight", "text_model", "device")
-        }
+        common = shared_settings(self.settings)
         if len(graph.split.train) + len(graph.split.val) < FEWEST_LABELS:
             split = graph.split
             if self.refit:
@@ -80,7 +85,7 @@ class Auto(Model):
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
             self.task, self.history, self.epochs_run = only.task, only.history, only.epochs_run
-            return self.raw_logits(graph)
+            return self.raw_logits(graph, None)
         require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
         tuner = self._tune(graph, budget, common, progress)
@@ -99,8 +104,9 @@ class Auto(Model):
     ) -> Tuner:
         folds = make_folds(graph, np.random.default_rng(self.seed))
         train_size = len(folds[0].train)
-        # Guessed labels add little where the real ones already cover much of the graph.
-        self_training = isinstance(self.task, Multiclass) and 4 * train_size < graph.num_nodes
+        # Guessed labels add little where the real ones are many, or cover much of the graph.
+        is_few = train_size < min(graph.num_nodes / 4, _MOST_FOR_SELF_TRAINING)
+        self_training = isinstance(self.task, Multiclass) and is_few
         with progress_bar(100, "searching", "%", progress) as bar:
             shown = 0
 
@@ -110,17 +116,22 @@ class Auto(Model):
                 bar.update(done - shown)
                 shown = done
 
-            runner = TrialRunner(graph, folds, self.class_weight is not None, self.text_model)
+            runner = TrialRunner(graph, folds, self.settings)
             tuner = Tuner(runner, budget, common, report)
-            tuner.retraining = self.refit or not np.array_equal(folds[0].train, graph.split.train)
-            for position, family in enumerate(first_families(train_size)):
-                tuner.begin(family, folds, required=position < 2)
+            is_redivided = not np.isin(folds[0].held, graph.split.val).all()
+            tuner.retraining = self.refit or is_redivided
+            waiting = first_families(runner.context().encoder, self.task.outputs, train_size)
+            while waiting and (len(tuner.best) < 2 or budget.progress < _LATEST_START):
+                tuner.begin(waiting.pop(0), folds, required=budget.used_trials < 2)
             if self_training:
                 tuner.climb(until=_SELF_TRAINING_STARTS)
                 if guessed := self_training_folds(tuner, folds):
                     for family in self_trained_families():
                         tuner.begin(family, guessed)
             tuner.climb(until=1)
+            for family in waiting:
+                tuner.begin(family, folds)
+                tuner.climb(until=1)
         return tuner
 
     def _adopt(self, tuner: Tuner, result: Combination) -> None:
@@ -128,29 +139,35 @@ class Auto(Model):
         self.members, self.smoothing = result.members, result.smoothing
         self.encoder = self.members[0].encoder
         self.ensemble_weights = list(result.weights.values())
-        self.leaderboard = _leaderboard(tuner.ranked(), result.weights)
+        self.leaderboard = leaderboard(tuner.ranked(), result.weights)
         self.epochs_run = self.members[0].epochs_run
         self.notes = [*runner.context().encoder.notes, *tuner.notes]
-        if self.calibrate or self.regression:
-            self._held_out = result.held_logits, runner.scorer.truth
-        folds = len(runner.folds)
-        held_out = runner.scorer.score(self.task.probabilities(result.held_logits))
+        self._held_out = result.held_logits, runner.scorer.truth
+        folds, measure = len(runner.folds), runner.scorer.measure
+        held_out = measure.of(runner.scorer.scored(self.task.probabilities(result.held_logits)))
         self.search = (
-            f"{tuner.budget.used_trials} trials, {held_out:.1%} on {len(runner.scorer.truth):,} "
+            f"{tuner.budget.used_trials} trials, {TITLES[measure.name]} "
+            f"{display.figure(measure.name, held_out)} on {len(runner.scorer.truth):,} "
             f"held-out nodes{f' in {folds} folds' if folds > 1 else ''}, seed {self.seed}"
         )
+        if (sampled := len(runner.folds[0].train)) + len(runner.scorer.truth) < len(
+            runner.graph.split.train
+        ):
+            self.notes.append(f"candidates learned from a sample of {sampled:,} training nodes")
         if self.refit:
             self.notes.append(_REFITTED)
 
-    def raw_logits(self, graph: Graph) -> np.ndarray:
+    def raw_logits(self, graph: Graph, known: KnownLabels | None) -> np.ndarray:
         if self.smoothing is not None:
             needed = smoothing_memory(graph, self.task.outputs)
             require_whole(graph, needed, f"Smoothing on {graph.name}")
-        logits = (member.raw_logits(graph) for member in self.members)
+        logits = (member.raw_logits(graph, known) for member in self.members)
         return self.task.logits(averaged(zip(self.members, logits, self.ensemble_weights)))
 
-    def _embed(self, graph: Graph, nodes: np.ndarray | None) -> np.ndarray:
-        return self.members[0].embed(graph, nodes)
+    def _embed(
+        self, graph: Graph, nodes: np.ndarray | None, known: KnownLabels | None
+    ) -> np.ndarray:
+        return self.members[0]._embed(graph, nodes, known)
 
     def describe(self) -> dict[str, str]:
         self._require_fitted()
@@ -162,32 +179,15 @@ class Auto(Model):
             "search": self.search,
         }
 
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() + display.leaderboard(self.leaderboard[: display.LISTED_ROWS])
-
     def _state(self) -> dict[str, Any]:
         return {
             "members": [member.state() for member in self.members],
             "smoothing": self.smoothing and asdict(self.smoothing),
-            **{name: getattr(self, name) for name in ("ensemble_weights", "leaderboard", "search")},
+            **{name: getattr(self, name) for name in ("ensemble_weights", "search")},
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.members = [KINDS[each["name"]].from_state(each) for each in state["members"]]
         self.encoder = self.members[0].encoder
         self.smoothing = state["smoothing"] and Smoothing(**state["smoothing"])
-        self.ensemble_weights, self.leaderboard = state["ensemble_weights"], state["leaderboard"]
-        self.search = state["search"]
-
-
-def _leaderboard(bests: list[Trial], weights: dict[Trial, float]) -> list[dict[str, Any]]:
-    """A row for each family's best and for each member of the average, the lowest loss first."""
-    return [
-        {
-            "model": trial.fitted[0].title + ", self-trained" * trial.family.self_trained,
-            "accuracy": trial.accuracy,
-            "loss": trial.loss,
-            "weight": weights.get(trial, 0.0),
-        }
-        for trial in sorted(dict.fromkeys([*bests, *weights]), key=lambda trial: trial.loss)
-    ]
+        self.ensemble_weights, self.search = state["ensemble_weights"], state["search"]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,16 @@ from paddle_gnn.models.model import Model
 from paddle_gnn.search.candidates import Candidate
 from paddle_gnn.search.folds import Fold, with_pseudo_labels
 from paddle_gnn.search.trials import Trial
-from paddle_gnn.search.tuning import Tuner
+from paddle_gnn.search.tuning import SMOOTHING_PASSES, Tuner
+from paddle_gnn.training.pace import Pace
 from paddle_gnn.training.smoothing import Smoothing
 
-_PSEUDO_LABELLED_SHARE = 0.8
-_SMOOTHINGS = (Smoothing(0, 0.6), Smoothing(1, 0.6), Smoothing(0.5, 0.3), Smoothing(0.5, 0.85))
-_SMOOTHING_PASSES = 25
+_PSEUDO_LABELLED_SHARE = 0.8  # most wrong guesses are among the least sure fifth
+_LATEST_SELF_TRAINING = 0.8  # of the budget: later, no time is left to learn from the guesses
+_OVERTIME = 0.05  # of the budget, that combining may overrun it by
+_MOST_LEADERS = 4
+_SMOOTHINGS = (Smoothing(1, 0.6), Smoothing(0, 0.6), Smoothing(0.5, 0.3), Smoothing(0.5, 0.85))
+_WORTH_SMOOTHING = 1.005  # it makes the model need labels, so a tie goes against it
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Combination:
 
 def self_training_folds(tuner: Tuner, folds: list[Fold]) -> list[Fold] | None:
     """The folds with labels guessed by the best models so far, if the budget leaves room."""
-    if tuner.budget.progress > 0.8:
+    if tuner.budget.progress > _LATEST_SELF_TRAINING:
         return None
     weights = _affordable_weights(tuner, tuner.budget.left / 4, retraining=False)
     return [
@@ -45,8 +51,8 @@ def self_training_folds(tuner: Tuner, folds: list[Fold]) -> list[Fold] | None:
 
 def combine(tuner: Tuner, split: Split, refit: bool) -> Combination:
     runner = tuner.runner
-    graph, task = runner.graph, runner.task
-    seconds = tuner.budget.left + 0.05 * tuner.budget.total
+    task = runner.task
+    seconds = tuner.budget.left + _OVERTIME * tuner.budget.total
     weights = _affordable_weights(tuner, seconds, tuner.retraining)
     known = np.union1d(split.train, split.val) if refit else split.train
     members = _in_fold(weights, 0)
@@ -58,8 +64,7 @@ def combine(tuner: Tuner, split: Split, refit: bool) -> Combination:
         tuner, weights, task.logits(held), None if tuner.retraining else logits
     )
     if smoothing is not None:
-        unit = tuner.runner.context().weight_unit
-        logits = smoothing.apply(task, graph, logits, known, graph.labels[known], unit)
+        logits = runner.smooth(smoothing, replace(runner.folds[0], train=known), logits)
     return Combination(
         weights, [member.model for member in members], smoothing, logits, held_logits
     )
@@ -70,7 +75,8 @@ def _affordable_weights(tuner: Tuner, seconds: float, retraining: bool) -> dict[
     leaders = tuner.ranked()
     trials = leaders + [trial for trials in tuner.best.values() for trial in trials[1:]]
     # Starting from several near-equal leaders guards against luck on the held-out nodes.
-    start = sum(trial.loss < 1.04 * leaders[0].loss for trial in leaders[:4]) or 1
+    is_level = partial(tuner.runner.scorer.is_level, best=leaders[0].probabilities)
+    start = 1 + len([*takewhile(lambda x: is_level(x.probabilities), leaders[1:_MOST_LEADERS])])
     weights: dict[Trial, float] = {}
     chosen = tuner.runner.scorer.ensemble_weights([each.probabilities for each in trials], start)
     for index, weight in chosen.items():
@@ -106,7 +112,7 @@ def _retrained(tuner: Tuner, trial: Trial, known: np.ndarray) -> Candidate:
     labels[known] = tuner.runner.graph.labels[known]
     train = np.union1d(fold.train, known) if trial.family.self_trained else known
     candidate = earlier.clone(len(train) / len(fold.train))
-    candidate.fit(tuner.runner.context, replace(fold, train=train, labels=labels))
+    candidate.fit(tuner.runner.context, replace(fold, train=train, labels=labels), Pace(), None)
     candidate.model.calibration = earlier.model.calibration
     return candidate
 
@@ -119,29 +125,26 @@ def _choose_smoothing(
     ``first`` has every node's logits in the first fold, if they are at hand.
     """
     runner, graph, folds = tuner.runner, tuner.runner.graph, tuner.runner.folds
-    spare = tuner.budget.left + 0.05 * tuner.budget.total
+    spare = tuner.budget.left + _OVERTIME * tuner.budget.total
     predicting = sum(tuner.prediction_seconds(model) for model in _in_fold(weights, 0))
     spare -= predicting * (len(folds) - (first is not None))
-    each_try = _SMOOTHING_PASSES * tuner.pass_seconds
+    each_try = SMOOTHING_PASSES * tuner.pass_seconds
     options = [
         option
         for count, option in enumerate(() if graph.regression else _SMOOTHINGS, 1)
         if (count * len(folds) + 1) * each_try < spare
     ]
-    unit = runner.context().weight_unit
     held: dict[Smoothing | None, list[np.ndarray]] = {option: [] for option in options}
     for index, fold in enumerate(folds if options else []):
         logits = None if index else first
         if logits is None:
             logits = runner.task.logits(_average(_in_fold(weights, index), weights))
         for option in options:
-            smoothed = option.apply(
-                runner.task, graph, logits, fold.train, fold.labels[fold.train], unit
-            )
-            held[option].append(smoothed[fold.held])
+            held[option].append(runner.smooth(option, fold, logits)[fold.held])
     stacked = {None: held_logits} | {option: np.vstack(parts) for option, parts in held.items()}
     losses = {
-        option: runner.scorer.loss(runner.scorer.calibrated(logits)[0]) * (1.005 if option else 1)
+        option: runner.scorer.loss(runner.scorer.calibrated(logits)[0])
+        * (_WORTH_SMOOTHING if option else 1)
         for option, logits in stacked.items()
     }
     best = min(losses, key=losses.__getitem__)

@@ -4,29 +4,42 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.models.appnp import APPNP
+from paddle_gnn.models.gat import GAT
 from paddle_gnn.models.gcn import GCN
 from paddle_gnn.models.mlp import MLP
+from paddle_gnn.models.model import Model
 from paddle_gnn.models.network import NetworkModel
+from paddle_gnn.models.sage import SAGE
 from paddle_gnn.models.sgc import SGC
 from paddle_gnn.models.sign import SIGN
 from paddle_gnn.models.ssgc import SSGC
-from paddle_gnn.search.candidates import Candidate, NetworkCandidate, Settings
+from paddle_gnn.models.trees import Trees
+from paddle_gnn.search.candidates import Candidate, NetworkCandidate, Settings, TreeCandidate
+from paddle_gnn.trees.columns import MOST_COLUMNS, MOST_DETAILED, facts_in
 
-KINDS: dict[str, type[NetworkModel]] = {
-    kind.__name__.lower(): kind for kind in (SGC, SSGC, SIGN, MLP, GCN, APPNP)
+KINDS: dict[str, type[Model]] = {
+    kind.__name__.lower(): kind for kind in (SGC, SSGC, SIGN, MLP, GCN, SAGE, GAT, APPNP, Trees)
 }
 
 # Past this many training nodes, sampled batches learn more in a second than whole ones.
 _WORTH_SAMPLING = 20_000
-_LINEAR = {"epochs": (16, 50, 150)}
+# With fewer training nodes, deep networks overfit, and few nodes have a labelled neighbour.
+MANY_LABELS = 400
+# LightGBM goes through so many cells, of all its outputs together, in some 30 ms for a round.
+_CELLS_IN_A_ROUND = 30_000_000
+_FEWEST_SAMPLED = 2000
+
+_LINEAR = {"epochs": (16, 40, 120)}
 _HIDDEN = {
-    "hidden": (32, 64, 128, 256),
+    "hidden": (16, 32, 64, 128, 256),
     "dropout": (0.0, 0.2, 0.5, 0.8),
     "epochs": (3, 6, 12, 25, 50, 100, 200, 400),
 }
 _INPUT_DROPOUT = {"input_dropout": (0.0, 0.5, 0.8)}
 _ALPHAS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
+_AVERAGED = _LINEAR | {"hops": (1, 2, 4, 8, 16, 32), "alpha": _ALPHAS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +53,7 @@ class Family:
     self_trained: bool = False
 
 
-def _networks(
+def networks(
     kind: type[NetworkModel],
     search_space: dict[str, tuple[Any, ...]],
     start: Settings | None = None,
@@ -51,27 +64,65 @@ def _networks(
     )
 
 
-def first_families(train_size: int) -> list[Family]:
-    """Cheap and telling ones first. SGC and the MLP are always tried."""
+def tree_families(encoder: Encoder, outputs: int, train_size: int, hops: int = 2) -> list[Family]:
+    """With the best splits and with random ones; none where too few rows could be afforded."""
+    columns = min(encoder.width, MOST_COLUMNS)
+    width = (1 + hops) * columns + bool(hops) * 3 * min(columns, MOST_DETAILED) + hops * outputs
+    rows = _CELLS_IN_A_ROUND // (width * (1 if outputs == 2 else outputs))
+    if rows < _FEWEST_SAMPLED:
+        return []
+    shared: Settings = {"hops": hops, "device": "cpu"} | (
+        {"max_rows": rows} if rows < min(train_size, Trees.max_rows) else {}
+    )
+
+    def family(start: Settings) -> Family:
+        return Family(lambda common: TreeCandidate(Trees(**common | start | shared)))
+
+    return [family({}), family({"random_splits": True, "leaves": 24})]
+
+
+def has_facts(encoder: Encoder) -> bool:
+    """Whether there are measurements, dates or categories, on which trees tend to win."""
+    return bool(facts_in(encoder).any())
+
+
+def is_tabular(encoder: Encoder) -> bool:
+    """Whether those are more than an addition to a long text."""
+    return 50 * facts_in(encoder).sum() >= encoder.width
+
+
+def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Family]:
+    """In the order of how often they win on such data. SGC and the MLP are always tried."""
     batches = {"batch_size": 1024} if train_size > _WORTH_SAMPLING else {}
     convolution = _HIDDEN | _INPUT_DROPOUT | {"layers": (2, 3, 4)}
-    own_weights = {"self_weight": True, "residual": True, "layers": 3, "dropout": 0.2}
-    return [
-        _networks(SGC, _LINEAR | {"hops": (1, 2, 3, 4, 6, 8, 12)}),
-        _networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50}),
-        _networks(SIGN, _LINEAR | {"hops": (1, 2, 3, 4)}),
-        _networks(SSGC, _LINEAR | {"hops": (1, 2, 4, 8, 16, 32), "alpha": _ALPHAS}, {"hops": 8}),
-        _networks(GCN, convolution, batches),
-        _networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, {"layers": 2, "epochs": 50}),
-        _networks(GCN, convolution, batches | own_weights | ({} if batches else {"epochs": 100})),
-        _networks(APPNP, _HIDDEN | _INPUT_DROPOUT | {"alpha": _ALPHAS, "hops": (5, 10, 16)}),
-    ]
+    # After Luo et al. 2024: a residual, a normalisation and the best validation epoch.
+    residual = {"residual": True, "norm": "batch", "neighbour_labels": True, **batches}
+    deep = residual | {"layers": 8, "hidden": 16, "dropout": 0.0, "lr": 0.03, "epochs": 200}
+    wide = residual | {"layers": 3, "dropout": 0.5, "epochs": 100}
+
+    sgc = networks(SGC, _LINEAR | {"hops": (1, 2, 4, 6, 8, 12)})
+    sign = networks(SIGN, _LINEAR | {"hops": (1, 2, 3, 4)})
+    ssgc = networks(SSGC, _AVERAGED, {"hops": 8})
+    hidden_sign = networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, {"layers": 2, "epochs": 50})
+    gcn, gat = networks(GCN, convolution, batches), networks(GAT, _HIDDEN, batches)
+    appnp = networks(APPNP, _HIDDEN | _INPUT_DROPOUT | {"alpha": _ALPHAS, "hops": (5, 10, 16)})
+    trees = tree_families(encoder, outputs, train_size)
+    wide_sage, deep_sage = [], []
+    if train_size >= MANY_LABELS:
+        wide_sage = [networks(SAGE, convolution, wide)]
+        deep_sage = [] if batches else [networks(SAGE, _HIDDEN | {"layers": (4, 8, 12)}, deep)]
+    if is_tabular(encoder):
+        mlp = networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50})
+        return [sgc, mlp, *trees, sign, hidden_sign, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
+    mlp = networks(MLP, _LINEAR, {"layers": 1, "optimizer": "adamw"})
+    if train_size < MANY_LABELS:
+        return [sgc, mlp, sign, ssgc, gcn, appnp, hidden_sign, gat]
+    return [sgc, mlp, ssgc, hidden_sign, *trees[1:], *wide_sage, gcn, sign, appnp, gat, *deep_sage]
 
 
 def self_trained_families() -> list[Family]:
-    averaged = _LINEAR | {"hops": (1, 2, 4, 8, 16, 32), "alpha": _ALPHAS}
     return [
-        _networks(SSGC, averaged, {"hops": 4, "alpha": 0.2}, self_trained=True),
-        _networks(SSGC, averaged, {"hops": 16, "alpha": 0.1}, self_trained=True),
-        _networks(GCN, _HIDDEN | _INPUT_DROPOUT, {"epochs": 50, "dropout": 0.8}, self_trained=True),
+        networks(SSGC, _AVERAGED, {"hops": 4, "alpha": 0.2}, self_trained=True),
+        networks(SSGC, _AVERAGED, {"hops": 16, "alpha": 0.1}, self_trained=True),
+        networks(GCN, _HIDDEN | _INPUT_DROPOUT, {"epochs": 50, "dropout": 0.8}, self_trained=True),
     ]

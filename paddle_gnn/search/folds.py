@@ -7,9 +7,10 @@ import numpy as np
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import strata
 
-_ENOUGH_HELD_OUT = 400
-_MOST_HELD_OUT = 10_000
+_ENOUGH_HELD_OUT = 400  # to know an accuracy to about 2 points
+_MOST_HELD_OUT = 10_000  # and to under half a point
 _MOST_FOLDS = 5
+_MOST_TRAINING = 300_000  # more would make every candidate slow, and hardly any better
 FEWEST_LABELS = 15
 
 
@@ -32,13 +33,18 @@ def make_folds(graph: Graph, rng: np.random.Generator) -> list[Fold]:
     for nodes in (train, val):
         labels[nodes] = graph.labels[nodes]
     if len(val) >= _ENOUGH_HELD_OUT:
+        if len(train) > _MOST_TRAINING:
+            train = np.sort(_interleaved(train, labels, rng)[:_MOST_TRAINING])
         return [Fold(train, val[:: 1 + len(val) // _MOST_HELD_OUT], labels)]
     order = np.concatenate([_interleaved(nodes, labels, rng) for nodes in (val, train)])
     size = len(val) if 10 * len(val) >= min(len(order), _ENOUGH_HELD_OUT) else len(order) // 5
     size = min(size, _MOST_HELD_OUT)
     count = min(-(-len(order) // size), -(-2 * _ENOUGH_HELD_OUT // size), _MOST_FOLDS)
     turned = (np.roll(order, -size * fold) for fold in range(count))
-    return [Fold(np.sort(nodes[size:]), np.sort(nodes[:size]), labels) for nodes in turned]
+    return [
+        Fold(np.sort(nodes[size:][:_MOST_TRAINING]), np.sort(nodes[:size]), labels)
+        for nodes in turned
+    ]
 
 
 def _interleaved(nodes: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

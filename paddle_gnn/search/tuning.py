@@ -1,4 +1,4 @@
-"""Hill climbing within each family, while the families that trail are dropped one by one."""
+"""Hill climbing within each family, which gets time by how near it is to the best."""
 
 import math
 import time
@@ -9,19 +9,31 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.search.candidates import Candidate, Settings, Step
-from paddle_gnn.search.families import Family
+from paddle_gnn.search.candidates import Candidate, NetworkCandidate, Settings, Step
+from paddle_gnn.search.families import MANY_LABELS, Family
 from paddle_gnn.search.folds import Fold
 from paddle_gnn.search.trials import Trial, TrialRunner
+from paddle_gnn.training.pace import Pace, TooSlow
 
-_KEPT_OF_A_FAMILY = 3
-# The shares of the budget that may go to the first trial, to a family's first, and to any other.
-_LONGEST_FIRST = 0.6
-_LONGEST_START = 0.12
-_LONGEST_TRIAL = 0.3
-_NEVER_DROPPED = 3
-_CLOSE = 1.12
-_FIRST_TO_TUNE = ("weight_decay", "scaling", "structure")
+_KEPT_OF_A_FAMILY = 3  # the runners-up may still add to the average
+# The shares of the budget that a trial may take. SGC's first must end well, since it may be the
+# only one. A family's first leaves time for eight others, and a later one for two more steps.
+_LONGEST_FIRST, _LONGEST_START, _LONGEST_TRIAL = 0.6, 0.12, 0.3
+# A family whose loss is higher than the best by this share gets 1/e of the best one's time.
+_NEAR = 0.05
+_HOPELESS = 5 * _NEAR  # and one that trails by this gets none
+_USUAL_MEMBERS = 4
+# With few labels a model errs by its variance, and with many by its bias.
+_FIRST_WITH_FEW_LABELS = [
+    ("weight_decay", -1),
+    ("weight_decay", 1),
+    ("scaling", 0),
+    ("structure", 0),
+]
+_FIRST_WITH_MANY = [("hops", 1), ("epochs", 1), ("lr", -1), ("weight_decay", -1), ("scaling", 0)]
+# Correct and Smooth takes 30 hops, of which some are one column wide.
+SMOOTHING_PASSES = 25
+_MOST_RESERVED = 0.25  # of the budget, for combining
 
 
 @dataclass
@@ -57,6 +69,7 @@ class Tuner:
         self.pass_seconds = 0.0
         self.retraining = False
         self._refusals: list[str] = []
+        self._too_slow = math.inf  # the least cost of a network that gave up
         self._common, self._report = common, report
         self._rng = np.random.default_rng(common["seed"])
         self._spent: dict[Family, float] = defaultdict(float)
@@ -74,35 +87,42 @@ class Tuner:
 
     def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
         candidate = family.start(self._common)
-        if required or (self.budget.progress < 1 and self._affordable(candidate, folds)):
+        is_hopeless = isinstance(candidate, NetworkCandidate) and not candidate.model.is_linear
+        is_hopeless &= candidate.prediction_seconds(1) >= self._too_slow
+        if required or (self._affordable(candidate, folds) and not is_hopeless):
             longest = _LONGEST_START if self.best else _LONGEST_FIRST
             self._try(family, candidate, folds, longest, required)
         if not self.pass_seconds:
             start = time.perf_counter()
             candidate.logits()
-            self.pass_seconds = (time.perf_counter() - start) / candidate.cost
+            self.pass_seconds = (time.perf_counter() - start) / candidate.prediction_seconds(1)
 
     def climb(self, until: float) -> None:
         """Until that share of the budget is used, or no contender has a step left to try."""
-        while (progress := self.budget.progress) < until:
+        while self.budget.progress < until:
             ranked = self.ranked()
-            count = max(round(len(ranked) * (1 - progress)), _NEVER_DROPPED)
-            leaders = sorted(ranked[:count], key=lambda trial: self._spent[trial.family])
-            # Once the leaders have nowhere to go, close rivals may still add to the average.
-            rivals = [trial for trial in ranked[count:] if trial.loss < _CLOSE * ranked[0].loss]
-            if not any(self._step_from(trial) for trial in leaders + rivals):
+            gaps = {each: each.loss / max(ranked[0].loss, 1e-12) - 1 for each in ranked}
+            contenders = [each for each in ranked if gaps[each] < _HOPELESS]
+            contenders.sort(key=lambda x: self._spent[x.family] * math.exp(gaps[x] / _NEAR))
+            if not any(self._step_from(trial) for trial in contenders):
                 return
 
     def _step_from(self, best: Trial) -> bool:
         family = best.family
         options = list(best.fitted[0].next_steps())
         options = [options[index] for index in self._rng.permutation(len(options))]
-        # Go on in a direction that helped. Otherwise, decay and scaling matter most.
-        last = self._momentum.get(family)
-        options.sort(key=lambda each: (each[0] != last, each[0][0] not in _FIRST_TO_TUNE))
+        # Go on in a direction that helped, or that the deadline cut off.
+        last = ("epochs", 1) if best.fitted[0].was_cut_short else self._momentum.get(family)
+        is_many = len(self.runner.folds[0].train) >= MANY_LABELS
+        first = [last, *(_FIRST_WITH_MANY if is_many else _FIRST_WITH_FEW_LABELS)]
+        options.sort(key=lambda each: [*first, each[0]].index(each[0]))
         for step, candidate in options:
-            if (family, repr(candidate.model)) not in self._tried and self._affordable(
-                candidate, best.folds
+            is_new = (family, repr(candidate.model)) not in self._tried
+            # With under half of the time that its parent took, it would only be a worse copy.
+            if (
+                is_new
+                and self._affordable(candidate, best.folds)
+                and 2 * self._spare() > best.seconds
             ):
                 self._try(family, candidate, best.folds, _LONGEST_TRIAL)
                 self._momentum[family] = None if self.best[family][0] is best else step
@@ -122,9 +142,14 @@ class Tuner:
         fixed = self._fixed(candidate, folds)
         seconds = min(max(longest * self.budget.total, fixed), self._spare() - fixed / 3)
         start = time.perf_counter()
+        pace = Pace(start + seconds / len(folds), optional=not required)
         try:
             rival = known[0].first_loss if known else math.inf
-            trial = self.runner.run(family, candidate, folds, seconds, rival)
+            trial = self.runner.run(family, candidate, folds, pace, rival)
+        except TooSlow:
+            if isinstance(candidate, NetworkCandidate) and not known:
+                self._too_slow = min(self._too_slow, candidate.prediction_seconds(1))
+            trial = None
         except InputError as error:  # it diverged, or does not fit in memory
             if not self.best and required:
                 raise
@@ -139,20 +164,21 @@ class Tuner:
         self._report()
 
     def _affordable(self, candidate: Candidate, folds: list[Fold]) -> bool:
-        return self._spare() > 1.5 * self._fixed(candidate, folds)
+        """With half as much again for further epochs."""
+        return self.budget.progress < 1 and self._spare() > 1.5 * self._fixed(candidate, folds)
 
     def _fixed(self, candidate: Candidate, folds: list[Fold]) -> float:
         """What no deadline can cut short: preparing, one epoch and judging."""
         return 3 * len(folds) * self.prediction_seconds(candidate)
 
     def prediction_seconds(self, candidate: Candidate) -> float:
-        return candidate.cost * self.pass_seconds
+        return candidate.prediction_seconds(self.pass_seconds)
 
     def _spare(self) -> float:
         """Seconds left, less those to predict with the leaders, to smooth, and to train anew."""
-        reserve = 0.0
-        for trial in self.ranked()[:4]:
-            folds = len(trial.folds)
-            reserve += 2 * folds * self.prediction_seconds(trial.fitted[0])
-            reserve += 15 * folds * self.pass_seconds + self.retraining * trial.seconds / folds
-        return self.budget.left - min(reserve, 0.2 * self.budget.total)
+        folds, leaders = len(self.runner.folds), self.ranked()[:_USUAL_MEMBERS]
+        reserve = (2 * folds + 1) * SMOOTHING_PASSES * self.pass_seconds
+        for trial in leaders:
+            reserve += folds * self.prediction_seconds(trial.fitted[0])
+            reserve += self.retraining * trial.seconds / folds
+        return self.budget.left - min(reserve, _MOST_RESERVED * self.budget.total)

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +12,7 @@ import numpy as np
 from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn.backend import Tensor
 from paddle_gnn.errors import notify
+from paddle_gnn.features import layout
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.numbers import Numbers
@@ -77,7 +78,8 @@ class GraphView(Protocol):
 class Context:
     """A `GraphView` in memory. Copies share what is in ``cache``, so models can share that work.
 
-    ``read`` encodes some rows, and the edge weights are divided by ``weight_unit``.
+    ``read`` encodes some rows, and the edge weights are divided by ``weight_unit``. ``labels`` is
+    a `KnownLabels.signal`, for a network that reads them.
     """
 
     graph: Graph
@@ -87,6 +89,7 @@ class Context:
     workload: Workload = Workload()
     progress: bool | None = None
     cache: dict[str, Any] = field(default_factory=dict)
+    labels: Features | None = None
 
     @staticmethod
     def for_training(graph: Graph, scaling: str = "auto", **more: Any) -> "Context":
@@ -115,6 +118,10 @@ class Context:
             self.cache["features"] = self.read(slice(0, self.graph.num_nodes))
         return self.cache["features"]
 
+    def amplified(self, gain: float) -> "Context":
+        features = layout.scaled(self.features, np.full(self.encoder.width, gain, np.float32))
+        return replace(self, cache=self.cache | {"features": features})
+
     def matrix(self, normalization: Normalization) -> SparseMap:
         if normalization not in self.cache:
             adjacency, unit = self.graph.adjacency, self.weight_unit
@@ -134,6 +141,8 @@ class Context:
     def inputs_of(self, blocks: list[Block], engine: str, passes: int = 1) -> Inputs:
         features = reusable(self.features.take_rows(blocks[0].sources))
         graphs = [message_graph(blocks[0], engine, features if passes > 1 else None)]
+        if self.labels is not None:
+            graphs[0].labels = to_device(self.labels.take_rows(blocks[1].sources))
         return Inputs(
             graphs + [message_graph(each, engine) for each in blocks[1:]], to_device(features)
         )

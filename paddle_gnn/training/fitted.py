@@ -1,7 +1,7 @@
 """What explain/ and export/ need of a fitted model, so that they need not import models/."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from paddle_gnn.nn.network import Inputs
 from paddle_gnn.propagation.sparse import Normalization
 from paddle_gnn.training.calibration import Calibration
 from paddle_gnn.training.context import Context, GraphView, Nodes
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.task import Task
+from paddle_gnn.training.threshold import Threshold
 
 
 class FittedNetwork(Protocol):
@@ -40,6 +42,24 @@ class FittedNetwork(Protocol):
     def inputs(self, view: GraphView, nodes: Nodes, passes: int = 1) -> Inputs: ...
 
 
+@runtime_checkable
+class FittedTrees(Protocol):
+    encoder: Encoder
+    aggregates: Any
+    forest: Any
+
+    @property
+    def calibration(self) -> Calibration: ...
+
+    @property
+    def depth(self) -> int: ...
+
+    def context(self, graph: Graph) -> Context: ...
+
+
+Member = FittedNetwork | FittedTrees
+
+
 class FittedModel(Protocol):
     """Its members are averaged, then smoothed, then calibrated."""
 
@@ -48,12 +68,18 @@ class FittedModel(Protocol):
     half_width: float
     read_options: dict[str, Any]
     smoothing: Smoothing | None
+    threshold: Threshold | None
 
-    def weighted_members(self) -> Sequence[tuple[FittedNetwork, float]]: ...
+    def weighted_members(self) -> Sequence[tuple[Member, float]]: ...
 
     @property
     def calibration(self) -> Calibration: ...
 
     def logits(self, graph: Graph) -> np.ndarray: ...
 
-    def known_nodes(self, graph: Graph) -> np.ndarray: ...
+    def decide(self, logits: np.ndarray) -> np.ndarray: ...
+
+    @property
+    def reads_labels(self) -> bool: ...
+
+    def known_labels(self, graph: Graph) -> KnownLabels | None: ...

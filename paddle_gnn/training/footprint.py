@@ -15,6 +15,7 @@ from paddle_gnn.graph.columns import TextColumn
 
 # Freed blocks that the allocator keeps, and the libraries that write predictions and the report.
 _OVERHEAD = 70_000_000
+_LIGHTGBM = 100_000_000  # with the libraries that it imports
 # A search also holds propagated features, and its best candidates so far.
 _SEARCH_KEEPS = 1.2
 
@@ -64,6 +65,18 @@ def diffusion_memory(graph: Graph, columns: int) -> int:
 def smoothing_memory(graph: Graph, classes: int) -> int:
     """Bytes for Correct and Smooth, which holds logits, probabilities and errors as it spreads."""
     return 4 * graph.num_nodes * 3 * classes + diffusion_memory(graph, classes)
+
+
+def trees_memory(graph: Graph, rows: int) -> int:
+    """Bytes for the aggregates of `Trees`, and for a table of so many ``rows`` and its bins."""
+    has_others = graph.text_columns or graph.edge_summary
+    columns, labels = 128 if has_others else min(graph.num_features, 128), graph.num_classes + 1
+    per_node = 4 * (2 * columns + 2 * min(columns, 32) + 6 * labels)
+    table = (
+        12 * (3 * columns + 3 * min(columns, 32) + 2 * labels) * min(rows + 20_000, graph.num_nodes)
+    )
+    edges = 24 * len(graph.adjacency.indices)
+    return encoded_memory(graph, True) + per_node * graph.num_nodes + table + edges + _LIGHTGBM
 
 
 def search_memory(graph: Graph) -> int:
@@ -143,6 +156,11 @@ def load_kernels() -> None:
 def _is_dense(graph: Graph) -> bool:
     has_array = isinstance(graph.features, np.ndarray) and graph.num_features > 0
     return has_array and not graph.text_columns and graph.edge_summary is None
+
+
+def stored_cells(graph: Graph) -> int:
+    """About how many numbers the encoded features hold."""
+    return _features(graph) // (4 if _is_dense(graph) else 12)
 
 
 def _features(graph: Graph) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,11 @@ from paddle_gnn.nn.internals import add_to_gradients
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.weights import get_weights, set_weights
 from paddle_gnn.training.optimizers import Recipe, decayed_weights, make_optimizer
+from paddle_gnn.training.pace import Pace
 from paddle_gnn.training.targets import Targets
 
 History = dict[str, list[float]]
+_JUDGED = 8  # times in a run: each costs about half an epoch
 DIVERGED = "Training diverged: the loss is not finite. Lower lr, or let scaling be 'auto'."
 
 
@@ -30,6 +32,8 @@ class Batch(NamedTuple):
 
 # Each call gives the batches of one epoch.
 Batches = Callable[[], Iterable[Batch]]
+# From some validation nodes' logits and labels to a loss.
+Judge = Callable[[np.ndarray, np.ndarray], float]
 
 
 @paddle.enable_grad()
@@ -39,29 +43,39 @@ def train(
     batches: Batches,
     watched: dict[str, Batches],
     progress: bool | None = False,
-    deadline: float = math.inf,
+    pace: Pace | None = None,
+    judge: Callable[[], float] | None = None,
 ) -> tuple[int, History]:
     """Train ``network``; return the number of epochs run, and the curves of ``watched``.
 
     Each watched part is measured without dropout after every epoch. With ``recipe.patience``
-    and a watched ``val``, training stops early and the best weights come back. No epoch but the
-    first begins after ``deadline``, a reading of `time.perf_counter`.
+    and a watched ``val``, training stops early and the best weights come back. So do those that
+    the ``judge`` finds best, of a few along the way.
     """
     optimizer, decayed = make_optimizer(network, recipe), decayed_weights(network)
     history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
     best_loss, best_epoch, best_weights = math.inf, 0, None
-    epoch = 0
+    epoch, steps, judged_until, pace = 0, 0, 0, pace or Pace()
+    began = time.perf_counter()
     network.train()
     with (
         paddle_threads(sum(math.prod(weight.shape) for weight in decayed)),
         reusing_buffers(),
         progress_bar(recipe.epochs, "training", "epoch", progress) as bar,
     ):
-        while epoch < recipe.epochs and (not epoch or time.perf_counter() < deadline):
-            if recipe.anneal and 2 * epoch > recipe.epochs:
-                optimizer.set_lr(recipe.lr * (2 * (1 - epoch / recipe.epochs)))
+        while epoch < recipe.epochs and not (epoch and pace.is_over):
             for batch in batches():
+                start = time.perf_counter()
+                done = max(
+                    epoch / recipe.epochs, (start - began) / max(pace.deadline - began, 1e-9)
+                )
+                if recipe.anneal and done > 0.5 and steps:
+                    optimizer.set_lr(recipe.lr * (2 * max(1 - done, 0)))
                 loss = step(network, optimizer, batch, decayed, recipe)
+                if (steps := steps + 1) == 2:  # the first also prepares
+                    pace.require_time(time.perf_counter() - start, recipe.epochs)
+                if pace.is_over:
+                    break
             if not math.isfinite(loss):
                 raise InputError(DIVERGED)
             epoch += 1
@@ -75,6 +89,11 @@ def train(
                     best_weights = get_weights(network)
                 elif epoch - best_epoch >= recipe.patience:
                     break
+            is_last = epoch == recipe.epochs or pace.is_over
+            if judge and (is_last or int(done * _JUDGED) > judged_until):
+                judged_until = int(done * _JUDGED)
+                if (judged_loss := judge()) < best_loss:
+                    best_loss, best_weights = judged_loss, get_weights(network)
     network.eval()
     optimizer.clear_grad(False)
     if best_weights is not None:
@@ -112,13 +131,25 @@ def _l2_term(weights: list[Tensor], l2: float) -> Tensor:
 
 def _measure(network: paddle.nn.Layer, batches: Batches) -> tuple[float, float]:
     """The loss and the task's score, averaged over the batches by their sizes."""
-    network.eval()
     totals, nodes = np.zeros(2), 0
+    for logits, targets in _predictions(network, batches):
+        labels, task = targets.labels, targets.task
+        figures = targets.loss(logits)[0], task.score(labels, task.decide(logits))
+        totals += len(labels) * np.array(figures)
+        nodes += len(labels)
+    return totals[0].item() / nodes, totals[1].item() / nodes
+
+
+def judged(network: paddle.nn.Layer, batches: Batches, judge: Judge) -> float:
+    pairs = [(logits, targets.labels) for logits, targets in _predictions(network, batches)]
+    return judge(*map(np.concatenate, zip(*pairs)))
+
+
+def _predictions(
+    network: paddle.nn.Layer, batches: Batches
+) -> Iterator[tuple[np.ndarray, Targets]]:
+    network.eval()
     with paddle.no_grad():
         for inputs, targets in batches():
-            logits, labels, task = as_array(inputs.through(network)), targets.labels, targets.task
-            figures = targets.loss(logits)[0], task.score(labels, task.decide(logits))
-            totals += len(labels) * np.array(figures)
-            nodes += len(labels)
+            yield as_array(inputs.through(network)), targets
     network.train()
-    return totals[0].item() / nodes, totals[1].item() / nodes

@@ -6,6 +6,8 @@ import numpy as np
 
 _BINS = 15
 _FEW_CLASSES, _DOMINANT_SHARE = 5, 0.75
+_ENOUGH_CASES = 30
+_CURVE_POINTS = 200
 
 
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -14,6 +16,31 @@ def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
         return int(np.count_nonzero(truth == predicted)) / len(truth)
     both = int(np.count_nonzero(truth) + np.count_nonzero(predicted))
     return 2 * int(np.count_nonzero(truth[:, : predicted.shape[1]] & predicted)) / max(both, 1)
+
+
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean over the classes that some node has or is given."""
+    count = max(truth.max(), predicted.max()) + 1 if truth.ndim == 1 else truth.shape[1]
+    right, actual, chosen = _class_counts(truth, predicted, count)
+    return float((2 * right / np.maximum(actual + chosen, 1))[actual + chosen > 0].mean())
+
+
+def _class_counts(truth: np.ndarray, predicted: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each class: the nodes that rightly got it, those that have it, and those that got it."""
+    if truth.ndim == 1:
+        parts = truth[truth == predicted], truth, predicted
+        return [np.bincount(labels, minlength=count) for labels in parts]
+    predicted = np.pad(predicted, ((0, 0), (0, count - predicted.shape[1])))
+    return [each.sum(axis=0) for each in (truth & predicted, truth, predicted)]
+
+
+def r_squared(truth: np.ndarray, predicted: np.ndarray) -> float:
+    errors, variance = float(np.mean((truth - predicted) ** 2)), float(truth.var())
+    return 1 - errors / variance if variance else float(not errors)
+
+
+def mean_absolute_error(truth: np.ndarray, predicted: Any) -> float:
+    return float(np.abs(truth - predicted).mean())
 
 
 def roc_auc(positive: np.ndarray, scores: np.ndarray) -> float | None:
@@ -30,6 +57,13 @@ def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
     found = np.sort(scores[positive])
     above = len(scores) - np.sort(scores).searchsorted(found)
     return float(np.mean((len(found) - found.searchsorted(found)) / above))
+
+
+def precision_recall(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct score, the highest first, and both figures for all that reach it."""
+    cuts, found = np.unique(scores)[::-1], np.sort(scores[positive])
+    right, flagged = (len(each) - each.searchsorted(cuts) for each in (found, np.sort(scores)))
+    return cuts, right / flagged, right / len(found)
 
 
 def reliability(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, list[float]]:
@@ -63,55 +97,64 @@ def majority_baseline(truth: np.ndarray) -> float:
     return float((2 * right / (len(truth) * np.arange(1, len(right) + 1) + right[-1])).max())
 
 
-def rare_class(
-    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, classes: list[Any]
-) -> dict[str, Any] | None:
-    """Figures for the rarest class, where accuracy would hide that it is missed.
+def rare_among(labels: np.ndarray, count: int) -> int | None:
+    """The rarest class, where accuracy would hide that it is missed.
 
-    That is where it has under a quarter of an even share, and classes are few or one dominates.
+    It has under a quarter of an even share. Either one class dominates, or it is the only such
+    among a few, and has enough nodes to be no stray label.
     """
-    count = probabilities.shape[1]
-    shares = np.bincount(truth, minlength=count)[:count] / len(truth)
-    rarest = int(np.where(shares > 0, shares, np.inf).argmin())
-    is_hidden = count <= _FEW_CLASSES or shares.max() >= _DOMINANT_SHARE
-    if not (is_hidden and 0 < shares[rarest] < 0.25 / count):
-        return None
-    positive, chosen = truth == rarest, predicted == rarest
+    sizes = np.bincount(labels, minlength=count)[:count]
+    rare = np.flatnonzero((sizes > 0) & (sizes < 0.25 / count * len(labels)))
+    stands_out = count <= _FEW_CLASSES and len(rare) == 1 and sizes[rare[0]] >= _ENOUGH_CASES
+    if len(rare) and (stands_out or sizes.max() >= _DOMINANT_SHARE * len(labels)):
+        return int(rare[sizes[rare].argmin()])
+    return None
+
+
+def class_figures(positive: np.ndarray, chosen: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
+    """Of one class: which nodes have it, which were given it, and its probabilities."""
+    _, precisions, recalls = precision_recall(positive, scores)
+    steps = np.unique(recalls.searchsorted(np.linspace(1e-9, 1, _CURVE_POINTS)))
     return {
-        "class": classes[rarest],
-        "average_precision": average_precision(positive, probabilities[:, rarest]),
-        "baseline": float(shares[rarest]),
+        "average_precision": average_precision(positive, scores),
+        "baseline": float(positive.mean()),
         "support": int(positive.sum()),
         "found": int((positive & chosen).sum()),
         "false_alarms": int((~positive & chosen).sum()),
+        "curve": {"precision": precisions[steps].tolist(), "recall": recalls[steps].tolist()},
     }
 
 
 def evaluation(
-    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, classes: list[Any]
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    probabilities: np.ndarray,
+    classes: list[Any],
+    sought: int | None = None,
 ) -> dict[str, Any]:
-    """Every figure, as plain data. ``classes`` may go on past those that the model has."""
+    """Every figure, as plain data. ``classes`` may go on past those that the model has.
+
+    ``rare_class`` is about the ``sought`` one, or else one that is rare among these nodes.
+    """
     count = probabilities.shape[1]
     figures: dict[str, Any] = {"nodes": len(truth), "accuracy": accuracy(truth, predicted)}
+    right, actual, chosen = _class_counts(truth, predicted, len(classes))
     if truth.ndim == 1:
-        right, actual, chosen = (
-            np.bincount(labels, minlength=len(classes))
-            for labels in (truth[truth == predicted], truth, predicted)
-        )
         if count <= 100:
             pairs = np.bincount(truth * count + predicted, minlength=count**2)[: count**2]
             figures["confusion"] = pairs.reshape(count, count).tolist()
         if count == 2:
             figures["roc_auc"] = roc_auc(truth == 1, probabilities[:, 1])
-        figures["rare_class"] = rare_class(truth, predicted, probabilities, classes)
+        rare, figures["rare_class"] = rare_among(truth, count) if sought is None else sought, None
+        if rare is not None and actual[rare]:
+            found = class_figures(truth == rare, predicted == rare, probabilities[:, rare])
+            figures["rare_class"] = {"class": classes[rare], **found}
     else:
-        predicted = np.pad(predicted, ((0, 0), (0, len(classes) - count)))
-        right, actual, chosen = (each.sum(axis=0) for each in (truth & predicted, truth, predicted))
         figures["micro_f1"] = figures["accuracy"]
     f1 = 2 * right / np.maximum(actual + chosen, 1)
     bins = reliability(truth, probabilities)
     return figures | {
-        "macro_f1": float(f1[actual + chosen > 0].mean()),
+        "macro_f1": macro_f1(truth, predicted),
         "majority_baseline": majority_baseline(truth),
         "calibration_error": calibration_error(bins),
         "reliability": bins,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn.backend import Tensor
+from paddle_gnn.training import metrics
 from paddle_gnn.training.task import Task
 
 COVERAGE = 0.9
@@ -48,9 +49,12 @@ class Regression(Task):
         )
 
     def indicators(self, labels: np.ndarray) -> np.ndarray:
-        scaled = labels if self.bend is None else np.arcsinh(labels / self.bend)
-        logits = ((scaled - self.centre) / self.spread).clip(self.lowest, self.highest)
-        return logits.astype(np.float32)[:, None]
+        return self.scaled(labels).astype(np.float32)[:, None]
+
+    def scaled(self, values: Any, asinh: Callable[[Any], Any] = np.arcsinh) -> Any:
+        """The logits of some numbers. With ``paddle.asinh``, it takes tensors."""
+        values = values if self.bend is None else asinh(values / self.bend)
+        return ((values - self.centre) / self.spread).clip(self.lowest, self.highest)
 
     def in_units(self, logits: Any, sinh: Callable[[Any], Any] = np.sinh) -> Any:
         """The inverse of `indicators`. With ``paddle.sinh``, it takes tensors."""
@@ -95,8 +99,7 @@ class Regression(Task):
         return -np.abs(logits - self.indicators(labels))[:, 0]
 
     def score(self, truth: np.ndarray, predicted: np.ndarray) -> float:
-        errors, variance = float(np.mean((truth - predicted) ** 2)), float(truth.var())
-        return 1 - errors / variance if variance else float(not errors)
+        return metrics.r_squared(truth, predicted)
 
     def half_width(self, logits: np.ndarray, labels: np.ndarray) -> float:
         """Of the interval around a logit, by split conformal prediction (Lei et al. 2018)."""
@@ -112,8 +115,8 @@ class Regression(Task):
         return {
             "nodes": len(truth),
             "r2": self.score(truth, predicted),
-            "mae": float(np.abs(truth - predicted).mean()),
-            "baseline_mae": float(np.abs(truth - np.median(truth)).mean()),
+            "mae": metrics.mean_absolute_error(truth, predicted),
+            "baseline_mae": metrics.mean_absolute_error(truth, np.median(truth)),
             "coverage": float(np.mean((low <= truth) & (truth <= high))),
         }
 

@@ -7,6 +7,7 @@ import numpy as np
 from paddle_gnn.graph import Graph
 from paddle_gnn.propagation.diffusion import Diffusion, pagerank_coefficients
 from paddle_gnn.propagation.sparse import propagation_matrix
+from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import FLOOR
 
@@ -31,13 +32,11 @@ class Smoothing:
         task: Task,
         graph: Graph,
         logits: np.ndarray,
-        nodes: np.ndarray,
-        labels: np.ndarray,
+        known: KnownLabels,
         weight_unit: float = 1,
     ) -> np.ndarray:
-        """New logits, given the ``labels`` of ``nodes``. An unknown class is ignored."""
-        known = np.all(labels < task.outputs, axis=tuple(range(1, labels.ndim)))
-        nodes, truth = nodes[known], task.indicators(labels[known])
+        """New logits."""
+        nodes, truth = known.nodes, known.indicators
         matrix = propagation_matrix(graph.adjacency, unit=weight_unit)
 
         def spread(values: np.ndarray, alpha: float) -> np.ndarray:

@@ -1,0 +1,109 @@
+"""The default: SGC, unless one of a few cheap rivals is clearly better on held-out nodes."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.graph import Graph
+from paddle_gnn.models.model import Model, require_graph
+from paddle_gnn.models.settings import COMMON, check_settings_suit
+from paddle_gnn.models.sgc import SGC
+from paddle_gnn.models.sign import SIGN
+from paddle_gnn.search.candidates import Settings
+from paddle_gnn.search.families import Family, has_facts, networks, tree_families
+from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
+from paddle_gnn.search.trials import Trial, TrialRunner, leaderboard, shared_settings
+from paddle_gnn.training import footprint
+from paddle_gnn.training.classes import with_learnable_classes
+from paddle_gnn.training.measures import TITLES, advantage
+from paddle_gnn.training.pace import Pace
+
+_CLEARLY = 2  # standard errors
+# Rivals are weighed by their work, and not by the clock. Each of these takes a few seconds.
+_MOST_PRODUCTS = 2_000_000_000  # edges and feature cells, times outputs
+_MOST_LEAVES = 5_000_000  # nodes times outputs, for each round of trees
+
+
+def fit(
+    graph: Graph, *, history: bool | str = False, progress: bool | None = None, **settings: Any
+) -> Model:
+    """Train SGC and a few cheap rivals, and return the one that suits ``graph``.
+
+    The result is an ordinary model, whose ``leaderboard`` shows the comparison. The same graph
+    and seed always give the same one.
+
+    Args:
+        history, progress: as for `Model.fit`.
+        settings: any of the keywords that all models share, such as ``seed`` or ``metric``.
+    """
+    require_graph(graph)
+    for name in settings.keys() - COMMON:
+        raise InputError(f"{name} belongs to one kind of model. Choose one, such as pg.SGC.")
+    check_settings_suit(sgc := SGC(**settings), graph)
+    start, split = time.perf_counter(), graph.split
+    if len(split.train) + len(split.val) < FEWEST_LABELS or not len(split.train):
+        return sgc.fit(graph, history=history, progress=progress)
+    chosen, rows, note = choose(with_learnable_classes(graph), sgc.settings)
+    seconds = time.perf_counter() - start
+    kept = {name: value for name, value in settings.items() if name != "device"}
+    model = chosen.set_params(**kept).fit(graph, history=history, progress=progress)
+    model.leaderboard, model.seconds = rows, {"choose": seconds} | model.seconds
+    model.notes += [note] * bool(note)
+    return model
+
+
+def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]], str]:
+    """An unfitted model, the leaderboard, and a note."""
+    common, outputs = shared_settings(settings), graph.num_classes
+    cells = len(graph.adjacency.indices) + footprint.stored_cells(graph)
+    is_small = cells * outputs <= _MOST_PRODUCTS
+    has_few_leaves = graph.num_nodes * (1 if outputs == 2 else outputs) <= _MOST_LEAVES
+    is_remote = graph.store is not None and graph.store.scheduler is not None
+    if (
+        is_remote
+        or not (is_small or has_few_leaves)
+        or not footprint.fits(graph, footprint.search_memory(graph))
+    ):
+        return (
+            SGC(**common),
+            [],
+            "the graph is too large to try SGC's rivals on, as --model auto does",
+        )
+
+    folds = make_folds(graph, np.random.default_rng(common["seed"]))
+    runner = TrialRunner(graph, folds, settings)
+    rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small]
+    if has_few_leaves and has_facts(encoder := runner.context().encoder):
+        rivals += tree_families(encoder, outputs, len(folds[0].train))[: 1 + is_small]
+    trials = [sgc := _trial(runner, networks(SGC, {}), common)]
+    for family in rivals:
+        try:
+            trials.append(_trial(runner, family, common))
+        except InputError:  # it does not fit in memory
+            continue
+    if is_small and not graph.regression:
+        trials.append(runner.smoothed(sgc))
+
+    scored, measure = runner.scorer.scored, runner.scorer.measure
+    gains = {
+        each: advantage(measure, scored(each.probabilities), scored(sgc.probabilities))
+        for each in trials[1:]
+    }
+    better = [each for each, (gain, error) in gains.items() if gain > _CLEARLY * error]
+    best = min(better, key=lambda trial: trial.loss, default=sgc)
+    model = best.family.start(common).model
+    note = (
+        f"chose {model!r}, whose {TITLES[measure.name]} is "
+        f"clearly better than SGC's on {len(runner.scorer.truth):,} held-out nodes "
+        "(--model sgc gives plain SGC)"
+    )
+    return model, leaderboard(trials, {best: 1.0}), note * (best is not sgc)
+
+
+def _trial(runner: TrialRunner, family: Family, common: Settings) -> Trial:
+    trial = runner.run(family, family.start(common), runner.folds, Pace(), math.inf)
+    assert trial is not None
+    return trial

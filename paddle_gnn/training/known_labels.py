@@ -1,0 +1,29 @@
+"""The labels that a prediction may draw on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paddle_gnn.training.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class KnownLabels:
+    """Some ``nodes`` of a graph of ``num_nodes``, and their `Task.indicators`."""
+
+    nodes: np.ndarray
+    indicators: np.ndarray
+    num_nodes: int
+
+    @classmethod
+    def of(cls, task: Task, nodes: np.ndarray, labels: np.ndarray, num_nodes: int) -> "KnownLabels":
+        """A class that the task lacks counts as no label."""
+        if labels.ndim == 1 and labels.dtype.kind != "f":
+            nodes, labels = nodes[labels < task.outputs], labels[labels < task.outputs]
+        return cls(nodes, task.indicators(labels), num_nodes)
+
+    def signal(self, kept: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[N, outputs + 1]: the indicators of the ``kept`` ones, and then a 1. The rest is 0."""
+        rows = np.zeros((self.num_nodes, self.indicators.shape[1] + 1), np.float32)
+        rows[self.nodes[kept], :-1], rows[self.nodes[kept], -1] = self.indicators[kept], 1
+        return rows

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees on each node's columns and on aggregates over its neighbours."""
