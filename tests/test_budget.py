@@ -18,6 +18,7 @@ from paddle_gnn.search.folds import make_folds
 from paddle_gnn.search.trials import TrialRunner
 from paddle_gnn.store.generating import generate
 from paddle_gnn.training.footprint import load_kernels
+from paddle_gnn.training.pace import Pace
 
 # Asks what the job needs, runs it with little more, and prints that budget and the peak.
 AT_THE_THRESHOLD = r"""
@@ -72,10 +73,10 @@ def test_auto_sizes_its_cache_and_refuses_candidates_by_the_budget(stores, monke
     monkeypatch.setattr("paddle_gnn._runtime.budget.spare_memory", lambda _: 400_000_000)
     folds = make_folds(graph, np.random.default_rng(0))
     bench = TrialRunner(graph, folds, pg.Auto().settings)
-    NetworkCandidate(pg.SGC(), {}).fit(bench.context, folds[0])
+    NetworkCandidate(pg.SGC(), {}).fit(bench.context, folds[0], Pace(), None)
     assert 0 < bench.context().cache["kept"][1] <= 25_000_000
     with pytest.raises(pg.InputError, match="needs about"):
-        NetworkCandidate(pg.APPNP(hidden=256), {}).fit(bench.context, folds[0])
+        NetworkCandidate(pg.APPNP(hidden=256), {}).fit(bench.context, folds[0], Pace(), None)
 
 
 def test_features_are_multiplied_out_only_if_they_fit(awkward):

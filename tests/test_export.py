@@ -57,7 +57,10 @@ def serve(folder, graph, edges, weights):
     labels, train = np.zeros((graph.num_nodes, graph.num_classes), np.float32), graph.split.train
     known = graph.labels[train]
     if "labels" in manifest["inputs"]:
-        labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
+        if graph.regression:
+            labels[:], labels[train, 0] = np.nan, known
+        else:
+            labels[train] = known if graph.multilabel else np.eye(graph.num_classes)[known]
     inputs = {"features": graph.features, "codes": np.array(codes).T, "labels": labels}
     tags = [
         [tag in cell.split(";") for cell in cells[name]]

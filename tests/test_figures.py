@@ -36,7 +36,7 @@ def test_average_precision_is_the_area_under_the_steps(seed):
     assert metrics.average_precision(positive, scores) == pytest.approx(area)
 
 
-@pytest.mark.parametrize(("signal", "found"), [(0, "none"), (9, "8")])
+@pytest.mark.parametrize(("signal", "found"), [(0, 0), (9, 8)])
 def test_a_rare_class_leads_the_output(tmp_path, capsys, signal, found):
     rng, rare = np.random.default_rng(0), np.arange(1000) % 25 == 0
     values = rng.normal(size=1000) + signal * rare
@@ -46,7 +46,7 @@ def test_a_rare_class_leads_the_output(tmp_path, capsys, signal, found):
     texts = capsys.readouterr().out, (tmp_path / "run" / "report.html").read_text("utf-8")
     for text in texts:
         assert text.index("average precision") < text.index("accuracy")
-        assert f"finds {found} of the 8 nodes of the rare class fraud" in text
+        assert f"finds {found} of the 8 nodes of the class fraud" in text
     result = json.loads((tmp_path / "run" / "metrics.json").read_bytes())
     assert result["evaluation"]["rare_class"]["baseline"] == 0.04 and result["test_accuracy"] > 0.9
 

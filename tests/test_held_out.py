@@ -303,6 +303,7 @@ def test_test_labels_never_affect_a_model(tmp_path, name, several, place):
     parts = dict(zip(("train", "val", "test"), np.split(rng.permutation(150), [60, 100])))
     settings = {"trials": 3, "refit": several} if name == "auto" else {"epochs": 6, "patience": 2}
     settings |= {"smooth": True} if name != "auto" and place != "blocks" else {}
+    settings = {} if name == "trees" else settings
     found = []
     for index, each in enumerate([labels, *with_other_test_labels(labels, parts["test"], rng)]):
         graph = dense.communities(labels=each, **parts)

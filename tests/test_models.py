@@ -16,7 +16,7 @@ from paddle_gnn.backend import paddle
 from paddle_gnn.catalog import HOMES, model_class
 
 MODELS = [name.lower() for name in HOMES]
-NETWORKS = [name for name in MODELS if name not in ("auto", "custom")]
+NETWORKS = [name for name in MODELS if name not in ("auto", "custom", "trees")]
 GRAPH = dense.communities()
 
 
@@ -33,7 +33,8 @@ def fitted(request):
 def test_conformance(fitted, tmp_path):
     """Fit, predict, save, load, pickle, explain, export, and the same seed twice."""
     is_custom, expected = fitted.name == "custom", fitted.predict_proba(GRAPH)
-    assert all(isinstance(each.network, paddle.nn.Layer) for each, _ in fitted.weighted_members())
+    for member, _ in fitted.weighted_members():
+        assert member.name == "trees" or isinstance(member.network, paddle.nn.Layer)
     np.testing.assert_array_equal(make(fitted.name).fit(GRAPH).predict_proba(GRAPH), expected)
 
     fitted.save(tmp_path / "model")

@@ -17,11 +17,12 @@ from paddle_gnn.features.text import Text
 from paddle_gnn.nn.tensor_maps import TensorMap
 
 Inputs = dict[str, Tensor]
+_ZEROS = paddle.nn.initializer.Constant(0)
 
 
 def constant(array: np.ndarray, dtype: str = "float32") -> Tensor:
     """An array that is saved with the program's weights."""
-    parameter = paddle.create_parameter(list(array.shape), dtype, is_bias=True)
+    parameter = paddle.create_parameter(list(array.shape), dtype, default_initializer=_ZEROS)
     parameter.set_value(np.ascontiguousarray(array, dtype))
     parameter.stop_gradient = True
     return parameter

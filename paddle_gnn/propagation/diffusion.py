@@ -15,6 +15,7 @@ Features = DenseMap | SparseMap
 _LANES = 16
 _ROWS_AT_ONCE = 256
 _CACHED_CELLS = 2_000_000
+_WORTH_THE_KERNEL = 3_000_000  # nanoseconds; loading it takes a hundred times as long
 
 
 def pagerank_coefficients(alpha: float, hops: int) -> list[float]:
@@ -160,7 +161,7 @@ class Propagated:
         dense = min(self._costs_of_array()) + products * _dense_cost(self.shape, width)
         if dense <= products * self._cost_of_product(width) and fits(self._bytes_of_array()):
             return DenseMap(self.to_array())
-        if products > 1:
+        if products > 1 and products * self._cost_of_product(width) > _WORTH_THE_KERNEL:
             self.parts = [(diffusion, reusable(features)) for diffusion, features in self.parts]
         return self
 

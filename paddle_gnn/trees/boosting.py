@@ -1,7 +1,9 @@
 """Growing a `Forest` with LightGBM (Ke et al. 2017)."""
 
 import math
+import os
 import time
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ from paddle_gnn.training.tasks import Multiclass, Multilabel
 from paddle_gnn.trees.forest import Forest
 
 _DEEPEST = 10  # an exported program takes a step for each level
+_CELLS_FOR_A_THREAD = 500_000
+_LEAST_GAIN = 2e-4  # of the first loss; on easy data it would otherwise fall without end
 _PATIENCE = 2.5  # rounds without a better validation loss, times the rate
 
 
@@ -41,7 +45,9 @@ def grow(
         for done in range(1, growth.rounds + 1):
             finished = [each.update() for each in boosters]
             loss = sum(each.eval_valid()[0][2] for each in boosters) if val else -done
-            if loss < best_loss:
+            if done == 1:
+                least_gain = _LEAST_GAIN * loss
+            if loss < best_loss - least_gain:
                 best_loss, best_round = loss, done
             bar.update()
             if done == 2:
@@ -55,13 +61,22 @@ def grow(
     return _forest([tree for trees in zip(*texts) for tree in trees], heads)
 
 
-def _boosters(train: Examples, val: Examples | None, growth: Growth) -> tuple[list, np.ndarray]:
-    """One, or one for each of several labels; and the `Forest.heads` that go with them."""
+def _import_lightgbm() -> Any:
+    """OpenMP's threads would spin as they wait, which on a busy machine takes 100 times as long."""
+    is_ours = "OMP_WAIT_POLICY" not in os.environ
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
-        import lightgbm
+        return import_module("lightgbm")
     except OSError as error:
         raise InputError(f"LightGBM cannot start: {error}. Install OpenMP's library.") from error
+    finally:
+        if is_ours:
+            os.environ.pop("OMP_WAIT_POLICY", None)
 
+
+def _boosters(train: Examples, val: Examples | None, growth: Growth) -> tuple[list, np.ndarray]:
+    """One, or one for each of several labels; and the `Forest.heads` that go with them."""
+    lightgbm = _import_lightgbm()
     task, heads = train.targets.task, np.eye(train.targets.task.outputs, dtype=np.float32)
     settings: dict[str, Any] = {
         "objective": "binary" if isinstance(task, Multilabel | Multiclass) else "l2",
@@ -76,7 +91,7 @@ def _boosters(train: Examples, val: Examples | None, growth: Growth) -> tuple[li
         "lambda_l2": 3,
         "max_bin": 63,
         "feature_pre_filter": False,
-        "num_threads": thread_count(),
+        "num_threads": min(thread_count(), 1 + train.table.size // _CELLS_FOR_A_THREAD),
         "deterministic": True,
         "force_col_wise": True,
         "verbose": -1,
