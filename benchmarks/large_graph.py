@@ -60,7 +60,7 @@ def scale(args):
     commands = {
         "generate": ["generate", *sizes, "--raw", "--out", raw],
         "convert": ["convert", raw, "--out", store],
-        "sgc": ["train", store, "--out", model, "--json"],
+        "sgc": ["train", store, "--model", "sgc", "--out", model, "--json"],
         "mlp": ["train", store, "--model", "mlp", "--json"],
     }
     for step in args.steps:
@@ -83,8 +83,10 @@ def products(args):
     """SGC in memory and under a budget, by turns."""
     store = products_store(args.folder)
     for _ in range(args.repeats):
-        free = measure("in memory", "train", store, "--json")
-        bounded = measure("--memory 2G", "train", store, "--json", "--memory", "2G")
+        free = measure("in memory", "train", store, "--model", "sgc", "--json")
+        bounded = measure(
+            "--memory 2G", "train", store, "--model", "sgc", "--json", "--memory", "2G"
+        )
         print(f"on disk / in memory: {bounded / free:.2f}")
 
 

@@ -1,4 +1,4 @@
-"""Time `paddle-gnn train cora` as a whole process, beside the same job as a PyG script.
+"""Time `paddle-gnn train cora --model sgc` as a whole process, beside a PyG script.
 
 The first run is that of a fresh copy of the package: no .pyc files and an empty Numba cache.
 """
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--threads", type=int, default=thread_count())
     args = parser.parse_args()
-    ours = [sys.executable, "-m", "paddle_gnn", "train", "cora", "--json"]
+    ours = [sys.executable, "-m", "paddle_gnn", "train", "cora", "--model", "sgc", "--json"]
     peer_python = Path(shutil.which(args.peer_python) or args.peer_python).absolute()
     pyg = [str(peer_python), "-c", PYG_SCRIPT, str(FOLDER / "cora.npz")]
     commands = {"paddle-gnn, first run": ours, "paddle-gnn, later runs": ours, "PyG script": pyg}
