@@ -35,7 +35,7 @@ def products(args):
 
     store = products_store(args.folder)
     common = ["train", store, "--json", "--memory", "4G"]
-    measure("SGC", *common)
+    measure("SGC", *common, "--model", "sgc")
     measure("GCN, sampled", *common, "--model", "gcn", "--batch-size", BATCH_SIZE)
     for _ in range(args.repeats):
         for python, job in ((sys.executable, "our_epoch"), (args.peer_python, "dgl_epoch")):

@@ -138,6 +138,8 @@ def test_edge_columns_are_summed_up_as_pandas_does(tmp_path):
         edges["sent"]
     )
     edges["age"], edges["wire"] = edges["age"] / pd.Timedelta(days=1), edges["channel"] == "wire"
+    edges["late"] = pd.to_datetime(edges["sent"]).dt.hour >= 18
+    edges["free"] = pd.to_datetime(edges["sent"]).dt.dayofweek >= 5
     for end, verb in (("source", "sent"), ("target", "received")):
         groups = edges.groupby(end)
         for name, expected in {
@@ -147,6 +149,8 @@ def test_edge_columns_are_summed_up_as_pandas_does(tmp_path):
             f"least amount {verb}": groups["amount"].min(),
             f"greatest amount {verb}": groups["amount"].max(),
             f"days since the last edge {verb} (sent)": groups["age"].min(),
+            f"share of edges {verb} in the evening (sent)": groups["late"].mean(),
+            f"share of edges {verb} at weekends (sent)": groups["free"].mean(),
             f"edges {verb} with channel=wire": groups["wire"].sum(),
         }.items():
             np.testing.assert_allclose(ours[name][expected.index], expected, 1e-5, err_msg=name)
@@ -224,6 +228,16 @@ def test_pieces_of_a_short_text_are_explained_as_its_words(tmp_path):
     own = {each.name for each in why.features if each.own and each.name.endswith("in title")}
     assert own == {f"the word {word!r} in title" for word in nodes["title"][3].split()}
     assert all(each.name.startswith("the word") for each in why.features if "in title" in each.name)
+
+
+def test_names_that_only_sometimes_repeat_keep_their_words(tmp_path):
+    nodes, edges = tables(1500)
+    owners = np.random.default_rng(0).integers(0, 500, len(nodes))
+    nodes = nodes[["id", "label"]].assign(
+        shop=[f"{n}号 {y}" for n, y in zip(owners, nodes["label"])]
+    )
+    graph = pg.load(saved(tmp_path, nodes, edges[["source", "target"]]), quiet=True)
+    assert pg.SGC(hops=0).fit(graph).score(graph) > 0.85
 
 
 def test_edges_in_another_unit_get_a_note(tmp_path, capsys):

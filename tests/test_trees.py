@@ -81,7 +81,9 @@ def test_the_forest_predicts_as_lightgbm_does(task, monkeypatch):
     )
     model = pg.Trees(epochs=12).fit(graph)
     train, boosters, heads = made[0]
-    scores = np.column_stack([each.predict(train.table, raw_score=True) for each in boosters])
+    scores = np.column_stack(
+        [each.predict(train.table, 0, model.epochs_run, True) for each in boosters]
+    )
     np.testing.assert_allclose(model.forest.logits(train.table), scores @ heads, atol=1e-4)
 
 
@@ -166,9 +168,26 @@ def test_they_save_explain_and_export(name, task, directed, tmp_path):
     model.export(tmp_path / "served")
     served = serve(tmp_path / "served", graph, edges, weights)
     if task == "number":
-        np.testing.assert_allclose(served[:, 0], model.predict(graph), rtol=1e-3)
+        expected = np.c_[model.predict(graph), model.predict_interval(graph)]
+        np.testing.assert_allclose(served, expected, rtol=1e-3)
     else:
         np.testing.assert_allclose(served, model.predict_proba(graph), atol=1e-4)
+
+
+def test_intervals_widen_where_no_label_is_near(capsys):
+    def houses(seed):
+        graph, rng = only_labels_tell(6000, seed), np.random.default_rng(seed)
+        prices = rng.normal(size=1000).repeat(6) + 0.2 * rng.normal(size=6000)
+        return replace(
+            graph, labels=prices, classes=np.array(["value"]), ids=np.arange(6000) + 6000 * seed
+        )
+
+    model, later = pg.Trees().fit(graph := houses(0)), houses(1)
+    assert model.score(graph) > 0.8 and 0.87 < model.evaluate(graph)["coverage"] < 0.93
+    bare = replace(later, labels=later.labels * np.nan).with_split()
+    low, high = model.predict_interval(bare).T
+    assert 0.85 < np.mean((low <= later.labels) & (later.labels <= high)) < 0.95
+    assert "reads known labels" in capsys.readouterr().err
 
 
 def test_without_validation_nodes_or_edges_and_with_curves():

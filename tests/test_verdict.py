@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from reading import refusal
 from sklearn import metrics as reference
 from test_auto import planted
+from test_trees import only_labels_tell
 
 import paddle_gnn as pg
 from paddle_gnn._runtime.chinese import CHINESE
@@ -172,6 +173,17 @@ def test_the_command_leads_with_the_verdict_and_evaluates_later_labels(tmp_path,
     assert '<html lang="zh">' in page and not re.search(r"<h2>[A-Za-z]", page)
     written(tmp_path / "other", nodes.drop(columns="label"), edges)
     assert main(["evaluate", run, other]) == 2 and "no labels" in capsys.readouterr().err
+
+
+def test_the_verdict_names_smoothing_unknown_classes_and_a_model_without_the_graph():
+    graph = only_labels_tell()
+    found = pg.verdict(pg.SGC(hops=0, smooth=True).fit(graph), graph)
+    assert next(iter(found.columns)) == "known labels"
+    graph = planted(neighbours="any")
+    named = replace(graph, classes=np.array(["art", "law", "sport"]))
+    later = replace(graph, classes=np.array(["Art", "LAW", "music"]))
+    found = pg.verdict(pg.SGC(hops=0).fit(named), later)
+    assert found.unknown == 20 and "never learned" in str(found) and "not the graph" in str(found)
 
 
 def test_a_model_keyword_means_sgc_and_a_seed_does_not(tmp_path, capsys):

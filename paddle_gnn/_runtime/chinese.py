@@ -5,21 +5,31 @@ CHINESE = {
     "On {nodes}, the {measure} is {value}.": "在{nodes}上，{measure}为 {value}。",
     "{measure} for the class {name}": "类别 {name} 的{measure}",
     "{value} (95% interval {low} to {high})": "{value}（95% 区间为 {low} 至 {high}）",
-    "The {nodes} cannot show the {measure}: they need other labels.": (
-        "这{nodes}无法给出{measure}：它们的标签种类不够。"
+    "The {nodes} cannot show the {measure}: it needs nodes with a class and without.": (
+        "这{nodes}无法给出{measure}：需要既有属于该类的节点，也有不属于的。"
     ),
     "a ranking by chance": "随机排序",
     "one constant answer": "固定答案",
     "That beats {trivial}, which gives {baseline}.": "这优于基线：{trivial}为 {baseline}。",
-    "That is no better than the baseline: {trivial} gives {baseline}. Do not rely on it.": (
-        "这并不优于基线：{trivial}为 {baseline}。请不要依赖这个模型。"
+    "So few nodes cannot show that it beats {trivial}, which gives {baseline}.": (
+        "节点太少，无法说明它优于基线：{trivial}为 {baseline}。"
+    ),
+    "{count:,} of them have a class that the model never learned, and count as mistakes.": (
+        "其中 {count:,} 个节点的类别是模型没有学过的，计为错误。"
+    ),
+    "This model reads each node's own columns, and not the graph.": (
+        "这个模型只读取节点自己的各列，没有用到图。"
+    ),
+    "Within sampling error, that is no better than the baseline: {trivial} gives {baseline}. "
+    "Do not rely on it.": (
+        "在抽样误差范围内，这并不优于基线：{trivial}为 {baseline}。请不要依赖这个模型。"
     ),
     "No node was held out, so this flatters the model.": "没有留出的节点，因此这个结果偏高。",
     "It finds {found:,} of the {support:,} nodes of the class {class}, with {false_alarms:,} "
     "false alarm(s).": "类别 {class} 共有 {support:,} 个节点，模型找到 {found:,} 个，"
     "误报 {false_alarms:,} 个。",
-    "The nodes have no telling columns, so all of this comes from the graph.": (
-        "节点没有有用的列，因此这个结果全部来自图。"
+    "A node's own columns tell nothing, so all of this comes from the graph.": (
+        "节点自己的列没有信息，因此这个结果全部来自图。"
     ),
     "{count:.1f} points": "{count:.1f} 个百分点",
     "The columns alone give {alone}, so the graph gains {gap}.": (

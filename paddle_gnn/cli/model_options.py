@@ -29,7 +29,8 @@ def make_model(args: argparse.Namespace) -> Any:
     kind = model_class(name := args.model or "sgc")
     given = given_options(args, SETTINGS)
     for option in given.keys() - {field.name for field in fields(kind)}:
-        raise InputError(f"{flag(option)} does not apply to --model {name}. Leave it out.")
+        remedy = "Leave it out." if args.model else "Name a --model that takes it, or leave it out."
+        raise InputError(f"{flag(option)} does not apply to --model {name}. {remedy}")
     return kind(**given)
 
 

@@ -68,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
     fit = first.fit
     if leaves_the_choice(args):
         fit = partial(default.fit, **{name: first.settings[name] for name in COMMON})
+    elif args.model is None:
+        notify("a keyword of SGC was given, so no rival is tried")
     first, *runs = _train(fit, graph, history=bool(wants_curves or log))
     for note in first.notes:
         notify(note)

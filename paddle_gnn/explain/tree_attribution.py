@@ -36,6 +36,8 @@ class TreePass:
                 by_feature[row, aggregates.columns[: len(values)]] += values
         if len(self._nodes) > 1:
             return Attribution(self._nodes[:0], self._nodes[:0], np.zeros(0), by_feature)
+        if not self._around.degrees[self._nodes[0]]:  # having no neighbours is all that counts
+            by_feature[0, DEGREES], by_feature[1] = by_feature[0, DEGREES] + by_feature[1].sum(), 0
         absent = aggregates.columns[self._around.own[self._nodes[0]] == 0]
         return Attribution(*self._by_node(groups), by_feature, absent)
 

@@ -37,6 +37,9 @@ class Program(paddle.nn.Layer):
         self.repeats = model.read_options.get("repeats") or "max"
         self.smoothing = model.smoothing
         self.offsets = constant(np.array([[0, -1, 1]]) * model.half_width)
+        self.widening = constant(
+            np.array([[0, -1, 1]]) * (model.lone_half_width - model.half_width)
+        )
 
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)
@@ -97,7 +100,13 @@ class Program(paddle.nn.Layer):
             smoothed = _smoothed(self.smoothing, task.tensor_link(logits), labels, edges)
             logits = task.logits(smoothed, paddle.log)
         if isinstance(task, Regression):
-            return task.in_units(logits + self.offsets, paddle.sinh)
+            logits = logits + self.offsets
+            if labels is not None:
+                sent = paddle.gather(labels[:, -1], edges.sources) * (
+                    1 - edges.is_loop.astype("float32")
+                )
+                logits = logits + (1 - edges.total(sent).clip(max=1)).unsqueeze(1) * self.widening
+            return task.in_units(logits, paddle.sinh)
         temperature, noise = self.model.calibration
         probabilities = task.tensor_link(logits / temperature)
         return probabilities * (1 - noise) + noise / task.outputs if noise else probabilities

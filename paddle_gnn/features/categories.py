@@ -20,7 +20,7 @@ from paddle_gnn.graph.columns import TextColumn
 from paddle_gnn.graph.spelling import fold
 
 _MOST_CATEGORIES = 1000
-_MANY_VALUES = 2000
+_MANY_VALUES, _MANY_NAMES = 2000, 100
 _VALUES_AT_ONCE = 1 << 16
 
 
@@ -43,6 +43,14 @@ class Categories:
         spellings = Counter(dict(zip(cells_in(column), counts.tolist())))
         values = recurring(spellings, _MOST_CATEGORIES, len(column.codes))
         return cls(name, values) if values else None
+
+    def misses_many(self, column: TextColumn) -> bool:
+        """Whether a tenth of the cells have none of the values, as where shops share a name."""
+        counts = count_cells(column)
+        if len(counts) < _MANY_NAMES:
+            return False
+        known = set(map(fold, self.values))
+        return bool(10 * (counts @ [fold(x) not in known for x in cells_in(column)]) > counts.sum())
 
     @property
     def width(self) -> int:

@@ -248,10 +248,14 @@ def _text_parts(graph: Graph, model: str | None, derived: bool, notes: list[str]
     parts: list[Any] = []
     for name, column in graph.text_columns.items():
         dates = Dates.fit(graph, name) if derived else None
-        if part := dates or Tags.fit(name, column) or Categories.fit(name, column):
-            parts.append(part)
-        elif derived and (text := Text.fit(name, column)) and text_tells(graph, text):
+        part = dates or Tags.fit(name, column) or Categories.fit(name, column)
+        may_be_text = derived and (
+            not part or (type(part) is Categories and part.misses_many(column))
+        )
+        if may_be_text and (text := Text.fit(name, column)) and text_tells(graph, text):
             parts += [text, Embeddings.fit(name, model)] if model else [text]
+        elif part:
+            parts.append(part)
         else:
             reason = (
                 "it says nothing of the labels" if len(column.values) > 1 else "it has one value"

@@ -12,6 +12,8 @@ from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.graph.dates import DAY
 
 ENDS = ("sent", "received")
+_WHEN = ("at night", "in the morning", "in the afternoon", "in the evening", "at weekends")
+_SLOTS = np.arange(28) % 4 + 4 * (np.arange(28) >= 20)
 
 
 class EdgeColumn(NamedTuple):
@@ -47,6 +49,7 @@ def summary_names(columns: Sequence[EdgeColumn]) -> tuple[str, ...]:
                     f"days since the {each} edge {end} ({name})" for each in ("first", "last")
                 )
                 yield f"days between edges {end} ({name})"
+                yield from (f"share of edges {end} {when} ({name})" for when in _WHEN)
             else:
                 yield from (f"edges {end} with {name}={value}" for value in values)
 
@@ -84,10 +87,14 @@ def summarize_edges(
 
 
 def _start(column: EdgeColumn, nodes: int) -> np.ndarray:
-    """A count for each value; or the empty cells, the sum, the least and the greatest."""
+    """A count for each value; or the empty cells, the sum, the least and the greatest.
+
+    Times then have a count for each quarter of a working day, and of a day at the weekend.
+    """
     if column.kind == "category":
         return np.zeros((len(column.values) + 1, nodes), np.float32)
-    return np.repeat([[0], [0], [np.inf], [-np.inf]], nodes, axis=1)
+    starts = [0, 0, np.inf, -np.inf] + [0] * 8 * (column.kind == "time")
+    return np.repeat(np.c_[starts], nodes, axis=1)
 
 
 def _add(column: EdgeColumn, total: np.ndarray, nodes: np.ndarray, cells: np.ndarray) -> None:
@@ -101,6 +108,9 @@ def _add(column: EdgeColumn, total: np.ndarray, nodes: np.ndarray, cells: np.nda
         nodes, cells = nodes[known], cells[known]
     if column.kind == "number":
         np.add.at(total[1], nodes, cells)
+    else:
+        quarters = (np.floor(cells * (4 / DAY)).astype(np.intp) + 12) % 28  # from Monday on
+        np.add.at(total[4:].ravel(), _SLOTS[quarters] * total.shape[1] + nodes, 1.0)
     np.minimum.at(total[2], nodes, cells)
     np.maximum.at(total[3], nodes, cells)
 
@@ -120,4 +130,5 @@ def _finish(
     latest = latest[np.isfinite(latest)]
     now = np.quantile(latest, 0.95, method="higher") if len(latest) else 0.0
     gaps = np.where(count > 1, count - 1, np.nan)
-    return (now - least) / DAY, (now - greatest) / DAY, (greatest - least) / gaps / DAY
+    shares = *((total[4:8] + total[8:]) / count), total[8:].sum(axis=0) / count
+    return (now - least) / DAY, (now - greatest) / DAY, (greatest - least) / gaps / DAY, *shares

@@ -48,6 +48,10 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="Model")
 
 _SCORED_AT_ONCE = 1 << 23
+_FEW_LABELS = (
+    "the model reads known labels, and only {:,} of {}'s nodes have one, so it may do worse "
+    "than it scored. Add the labelled nodes, and the edges to them, if there are any"
+)
 _MOST_RANKED = 100_000
 _SAVED = ("epochs_run", "history", "notes", "read_options")
 _NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))
@@ -72,7 +76,8 @@ class Model(ABC):
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
         task: whether a node has one class, several, or a number.
-        half_width: in regression, of the interval around a logit.
+        half_width: in regression, of the interval around a logit. ``lone_half_width`` is that
+            of a node without a known label next to it.
         measure: the figure that it is reported by.
         threshold: the probability from which a rare class is given, or None.
         leaderboard: if it was chosen among others, how each did on held-out nodes.
@@ -100,7 +105,7 @@ class Model(ABC):
         self.smoothing: Smoothing | None = None
         self._held_out: tuple[np.ndarray, np.ndarray] | None = None
         vars(self).pop("calibration", None)
-        self.half_width = 0.0
+        self.half_width = self.lone_half_width = 0.0
         self.measure: Measure | None = None
         self.threshold: Threshold | None = None
         self.leaderboard: list[dict[str, Any]] = []
@@ -114,6 +119,7 @@ class Model(ABC):
         self._trained_with: dict[str, Any] = {}
         # A graph is immutable, so what is known of one holds for as long as it lives.
         self._latest: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
+        self._accompanied: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
         self._recognised: WeakKeyDictionary[Graph, Split] = WeakKeyDictionary()
 
     @abstractmethod
@@ -174,6 +180,10 @@ class Model(ABC):
     def reads_labels(self) -> bool:
         """Whether a prediction draws on the labels of `known_nodes`."""
         return self.smoothing is not None
+
+    @property
+    def _trained_on(self) -> int:
+        return self.provenance.counts[0] if self.provenance else 0
 
     @property
     def sought(self) -> int | None:
@@ -275,6 +285,7 @@ class Model(ABC):
             if self.task.bend:
                 self.notes.append("the label has a long tail, so it is learned as a logarithm")
             self.half_width = self.task.half_width(*self._for_the_interval(graph))
+            self.lone_half_width = max(self.half_width, self._lone_half_width(self.task, graph))
         if self._seeks_cases:
             self._set_threshold(graph, logits)
         return logits
@@ -319,6 +330,21 @@ class Model(ABC):
         self.notes.append("too few validation nodes, so intervals are as wide as the labels")
         return np.zeros((len(graph.split.train), 1)), graph.labels[graph.split.train]
 
+    def _lone_half_width(self, task: Regression, graph: Graph) -> float:
+        if not self.reads_labels:
+            return 0.0
+        nodes = graph.split.val if len(graph.split.val) >= FEWEST_NODES else graph.split.train
+        nobody = KnownLabels.of(task, nodes[:0], graph.labels[:0], graph.num_nodes)
+        return task.half_width(self.raw_logits(graph, nobody)[nodes], graph.labels[nodes])
+
+    def _half_widths(self, graph: Graph, nodes: Any) -> Any:
+        if (known := self.known_labels(graph)) is None:
+            return self.half_width
+        if graph not in self._accompanied:
+            self._accompanied[graph] = known.are_near(graph.adjacency)
+        is_near = np.reshape(self._accompanied[graph][nodes], (-1, 1))
+        return np.where(is_near, self.half_width, self.lone_half_width)
+
     def _smoothed(self, graph: Graph, logits: np.ndarray, known: KnownLabels | None) -> np.ndarray:
         if self.smoothing is None or known is None:
             return logits
@@ -333,6 +359,10 @@ class Model(ABC):
                 self._latest.clear()
                 with serial_blas():
                     known = self.known_labels(graph)
+                    if known is not None and 10 * len(known.nodes) < min(
+                        graph.num_nodes, self._trained_on
+                    ):
+                        notify(_FEW_LABELS.format(len(known.nodes), graph.name))
                     self._latest[graph] = self._smoothed(
                         graph, self.raw_logits(graph, known), known
                     )
@@ -365,7 +395,7 @@ class Model(ABC):
         logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
         if not isinstance(self.task, Regression):
             raise InputError("This model predicts classes. Call predict_proba.")
-        return self.task.intervals(logits, self.half_width)
+        return self.task.intervals(logits, self._half_widths(graph, graph.selected(nodes)))
 
     def calibrated(self, logits: np.ndarray) -> np.ndarray:
         """The probabilities that belong to these logits."""
@@ -405,7 +435,7 @@ class Model(ABC):
         scored = Scored(truth, self.decide(logits), self.calibrated(logits))
         measure = self.measure or Measure.choose(truth, self.task.outputs)
         if isinstance(self.task, Regression):
-            figures = self.task.evaluation(truth, logits, self.half_width)
+            figures = self.task.evaluation(truth, logits, self._half_widths(graph, nodes))
         else:
             figures = metrics.evaluation(*scored, classes, self.sought)
         value = measure.of(scored)
@@ -508,7 +538,13 @@ class Model(ABC):
             "settings": {name: value for name, value in settings.items() if not callable(value)},
             "task": self.task.name,
             **(
-                {"scale": vars(self.task), "half_width": self.half_width} if self.regression else {}
+                {
+                    "scale": vars(self.task),
+                    "half_width": self.half_width,
+                    "lone_half_width": self.lone_half_width,
+                }
+                if self.regression
+                else {}
             ),
             "classes": self.classes.tolist(),
             **self.calibration._asdict(),
@@ -529,6 +565,7 @@ class Model(ABC):
         model.classes = np.array(state["classes"])
         model.task = TASKS[state["task"]](**state.get("scale", {"outputs": len(model.classes)}))
         model.half_width = state.get("half_width", 0.0)
+        model.lone_half_width = state.get("lone_half_width", 0.0)
         model.calibration = Calibration(state["temperature"], state["label_noise"])
         for name in _SAVED:
             setattr(model, name, state[name])

@@ -18,7 +18,7 @@ from paddle_gnn.trees.aggregates import Aggregates, Neighbourhoods
 from paddle_gnn.trees.boosting import Examples, Growth, grow
 from paddle_gnn.trees.forest import Forest
 
-_MOST_ROUNDS = 1000
+MOST_ROUNDS = 1000
 _MOST_WATCHED = 20_000
 _CELLS_AT_ONCE = 1 << 23
 # One training node in so many is also shown without any label around it, as on a new graph.
@@ -35,8 +35,8 @@ class Trees(Model):
     Args:
         hops: 0 reads the node's own columns alone, and 1 adds its neighbours.
         neighbour_labels: read the labels of `known_nodes`. No node reads its own.
-        epochs: rounds of boosting. None stops when the validation loss does, or without
-            validation nodes, that of a fifth of the training nodes.
+        epochs: the most rounds of boosting. It keeps the one with the best validation loss.
+            Without validation nodes, None lets a fifth of the training nodes decide.
         lr, leaves: of each tree.
         random_splits: try one random threshold in each column (Geurts et al. 2006).
         max_rows: train on a sample of so many nodes at most.
@@ -104,9 +104,9 @@ class Trees(Model):
             labels = [np.pad(each, [(0, len(bare)), (0, 0)]) for each in labels]
             nodes = split.train[np.append(rows, bare)]
             train = Examples(around.table(nodes, labels), job.targets(nodes))
-            watched = examples(split.val) if rounds is None and len(split.val) else None
+            watched = examples(split.val) if len(split.val) else None
         with self._timed("train"):
-            rounds = rounds or (_MOST_ROUNDS if watched else 100)
+            rounds = rounds or (MOST_ROUNDS if watched else 100)
             growth = Growth(rounds, self.lr, self.leaves, self.random_splits, self.seed)
             self.forest = grow(train, watched, growth, job.pace, context.progress)
             self.epochs_run = len(self.forest.roots) // len(self.forest.heads)
@@ -140,6 +140,7 @@ class Trees(Model):
         self, context: Context, known: KnownLabels | None, nodes: Nodes = None
     ) -> np.ndarray:
         nodes = np.arange(context.graph.num_nodes) if nodes is None else nodes
+        assert known is not None or not self.reads_labels
         around = self.neighbourhoods(context)
         hops, pieces = (
             around.label_hops(known),

@@ -12,6 +12,7 @@ from paddle_gnn.catalog import model_class
 from paddle_gnn.errors import InputError
 from paddle_gnn.explain.attribution import OTHER_NAMES
 from paddle_gnn.explain.importance import column_shares
+from paddle_gnn.features.edge_features import EdgeFeatures
 from paddle_gnn.features.encoder import PLACE
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.graph import Graph
@@ -23,6 +24,8 @@ from paddle_gnn.search.columns_alone import fit_columns_alone, scored, spread_sa
 from paddle_gnn.training.measures import RANKINGS, TITLES, Measure, advantage, standard_error
 
 _Z = 2.0  # standard errors on either side of a 95% interval, as the jackknife's 30 groups ask
+_FEW = 30  # nodes
+_LEAST_GAP = 0.001
 _MOST_ATTRIBUTED = 2000
 _LISTED, _LEAST_SHARE = 5, 0.02
 
@@ -39,27 +42,37 @@ class Verdict:
         graph_helps: whether the model is better than that beyond chance. False if it is worse
             beyond chance, and None if it is neither.
         columns: the shares of those that matter most.
+        unknown: how many nodes have a class that the model never learned.
         cases: how many nodes have a rare class, how many were found, and the false alarms.
     """
 
     part: str
     nodes: int
     measure: str
+    title: str
     sought: Any
     value: float | None
     low: float | None
     high: float | None
     baseline: float | None
     beats_baseline: bool
+    uses_graph: bool
     has_columns: bool
     columns_alone: float | None
     graph_helps: bool | None
     columns: dict[str, float]
+    unknown: int
     cases: dict[str, Any] | None
 
     def text(self, lang: str = "en") -> str:
         with speaking(lang):
-            sentences = [self._result(), self._cases(), self._graph(), self._columns()]
+            sentences = [
+                self._result(),
+                self._unknown(),
+                self._cases(),
+                self._graph(),
+                self._columns(),
+            ]
         return "\n".join(filter(None, sentences))
 
     def to_dict(self, lang: str = "en") -> dict[str, Any]:
@@ -76,12 +89,15 @@ class Verdict:
         return display.figure(self.measure, value)
 
     def _result(self) -> str:
-        name = say(TITLES[self.measure])
+        name = say(self.title)
         if self.sought is not None:
             name = say("{measure} for the class {name}", measure=name, name=self.sought)
         facts = {"nodes": display.nodes_of(self.part, self.nodes), "measure": name}
         if self.value is None:
-            return say("The {nodes} cannot show the {measure}: they need other labels.", **facts)
+            return say(
+                "The {nodes} cannot show the {measure}: it needs nodes with a class and without.",
+                **facts,
+            )
         figure = self._figure(self.value)
         if self.low is not None:
             ends = {"low": self._figure(self.low), "high": self._figure(self.high)}
@@ -94,10 +110,21 @@ class Verdict:
             return f"{first}\n" + say("No node was held out, so this flatters the model.")
         if self.beats_baseline:
             return f"{first}\n" + say("That beats {trivial}, which gives {baseline}.", **facts)
+        if self.nodes < _FEW:
+            return f"{first}\n" + say(
+                "So few nodes cannot show that it beats {trivial}, which gives {baseline}.", **facts
+            )
         return f"{first}\n" + say(
-            "That is no better than the baseline: {trivial} gives {baseline}. Do not rely on it.",
+            "Within sampling error, that is no better than the baseline: {trivial} gives "
+            "{baseline}. Do not rely on it.",
             **facts,
         )
+
+    def _unknown(self) -> str:
+        sentence = (
+            "{count:,} of them have a class that the model never learned, and count as mistakes."
+        )
+        return say(sentence, count=self.unknown) if self.unknown else ""
 
     def _cases(self) -> str:
         return display.rare_class_finding({"rare_class": self.cases})
@@ -105,8 +132,10 @@ class Verdict:
     def _graph(self) -> str:
         if not self.beats_baseline:
             return ""
+        if not self.uses_graph:
+            return say("This model reads each node's own columns, and not the graph.")
         if not self.has_columns:
-            return say("The nodes have no telling columns, so all of this comes from the graph.")
+            return say("A node's own columns tell nothing, so all of this comes from the graph.")
         if self.columns_alone is None or self.value is None:
             return ""
         gap = abs(self.value - self.columns_alone)
@@ -142,34 +171,52 @@ def verdict(model: Model, graph: Graph, part: str | None = None) -> Verdict:
     beats = part != "train" and low is not None and high is not None
     beats = beats and (high < baseline if measure.sign < 0 else low > baseline)  # type: ignore[operator]
 
-    alone = _columns_alone(model, graph) if part != "train" else None
+    uses_graph = model.reads_labels or any(
+        member.depth != 0
+        or member.encoder.parts_of(EdgeFeatures)
+        or member.encoder.parts_of(Structure)
+        for member, _ in model.weighted_members()
+    )
+    alone = _columns_alone(model, graph) if uses_graph and part != "train" else None
     has_columns = bool(graph.num_features or graph.text_columns)
     has_columns &= alone is None or not alone.encoder.parts_of(Structure)
-    theirs, helps, shares = None, None, {}
+    theirs, helps, shares = None if uses_graph else value, None, {}
     if alone and has_columns and value is not None:
         table = without_edges(graph, Split(nodes[:0], nodes[:0], nodes))
         gain, error = advantage(measure, ours, scored(alone, table, table.split.test))
-        theirs, helps = value - measure.sign * gain, gain > 0 if abs(gain) > _Z * error else None
-    if beats and not is_large(graph):
+        least = _LEAST_GAP * (value if measure.sign < 0 else 1)
+        theirs, helps = (
+            value - measure.sign * gain,
+            gain > 0 if abs(gain) > max(_Z * error, least) else None,
+        )
+    if beats and not (is_large(graph) and uses_graph):
         shares = _shares(model, graph, nodes)
     elif beats and alone and theirs is not None:
         shares = _shares(alone, table, table.split.test)
     cases = evaluation.get("rare_class")
+    if model.sought is not None and not cases:  # none has it, but alarms still count
+        alarms = np.count_nonzero(model.decide(model.logits(graph)[every]) == model.sought)
+        name = model.classes.tolist()[model.sought]
+        cases = {"class": name, "support": 0, "found": 0, "false_alarms": int(alarms)}
     is_about_one = measure.positive is not None and measure.name == "average_precision"
     return Verdict(
         part,
         evaluation["nodes"],
         measure.name,
+        model.task.metric if measure.name == "accuracy" else TITLES[measure.name],
         model.classes.tolist()[measure.positive] if is_about_one else None,
         value,
         low,
         high,
         None if math.isnan(baseline) else baseline,
         bool(beats),
+        uses_graph,
         has_columns,
         theirs,
         helps,
         shares,
+        sum(row["support"] for row in evaluation.get("per_class", [])[outputs:])
+        * (not model.multilabel),
         cases and {key: cases[key] for key in ("class", "support", "found", "false_alarms")},
     )
 

@@ -155,7 +155,9 @@ class TreeCandidate:
         return self.model.outputs(self._job.context, self._job.known, nodes)
 
     def clone(self, growth: float | None = None) -> "TreeCandidate":
-        return TreeCandidate(replace(self.model, epochs=self.model.epochs_run if growth else None))
+        return TreeCandidate(
+            replace(self.model, epochs=self.model.epochs_run if growth else self.model.epochs)
+        )
 
     def next_steps(self) -> Iterator[tuple[Step, "TreeCandidate"]]:
         assert self._job is not None

@@ -67,7 +67,7 @@ def fit_columns_alone(model: Model, graph: Graph, train: np.ndarray, val: np.nda
         table, count
     )
     if has_facts(encoder) and is_tabular(encoder) and count >= _FEWEST_FOR_TREES and has_room:
-        for family in tree_families(encoder, model.task.outputs, count, hops=0)[:1]:
+        for family in tree_families(encoder, model.task.outputs, count, hops=0, fits=1)[:1]:
             rivals.append(family.start(shared).model.fit(table, progress=False))
 
     def score(rival: Model) -> float:

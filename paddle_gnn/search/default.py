@@ -12,13 +12,15 @@ from paddle_gnn.models.model import Model, require_graph
 from paddle_gnn.models.settings import COMMON, check_settings_suit
 from paddle_gnn.models.sgc import SGC
 from paddle_gnn.models.sign import SIGN
+from paddle_gnn.propagation.blocks import working_memory
 from paddle_gnn.search.candidates import Settings
+from paddle_gnn.search.ensemble import Scorer
 from paddle_gnn.search.families import Family, has_facts, networks, tree_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
 from paddle_gnn.search.trials import Trial, TrialRunner, leaderboard, shared_settings
 from paddle_gnn.training import footprint
 from paddle_gnn.training.classes import with_learnable_classes
-from paddle_gnn.training.measures import TITLES, advantage
+from paddle_gnn.training.measures import TITLES, advantage, standard_error
 from paddle_gnn.training.pace import Pace
 
 _CLEARLY = 2  # standard errors
@@ -46,61 +48,70 @@ def fit(
     start, split = time.perf_counter(), graph.split
     if len(split.train) + len(split.val) < FEWEST_LABELS or not len(split.train):
         return sgc.fit(graph, history=history, progress=progress)
-    chosen, rows, note = choose(with_learnable_classes(graph), sgc.settings)
+    chosen, rows, notes = choose(with_learnable_classes(graph), sgc.settings)
     seconds = time.perf_counter() - start
     kept = {name: value for name, value in settings.items() if name != "device"}
     model = chosen.set_params(**kept).fit(graph, history=history, progress=progress)
     model.leaderboard, model.seconds = rows, {"choose": seconds} | model.seconds
-    model.notes += [note] * bool(note)
+    model.notes += notes
     return model
 
 
-def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]], str]:
-    """An unfitted model, the leaderboard, and a note."""
+def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]], list[str]]:
+    """An unfitted model, the leaderboard, and notes."""
     common, outputs = shared_settings(settings), graph.num_classes
     cells = len(graph.adjacency.indices) + footprint.stored_cells(graph)
     is_small = cells * outputs <= _MOST_PRODUCTS
     has_few_leaves = graph.num_nodes * (1 if outputs == 2 else outputs) <= _MOST_LEAVES
+    # What the rivals load stays in memory, and SGC may still need its blocks afterwards.
+    blocks = bool(graph.store) * (working_memory() + footprint.results_memory(graph, outputs))
     is_remote = graph.store is not None and graph.store.scheduler is not None
     if (
         is_remote
         or not (is_small or has_few_leaves)
-        or not footprint.fits(graph, footprint.search_memory(graph))
+        or not footprint.fits(graph, footprint.search_memory(graph) + blocks)
     ):
         return (
             SGC(**common),
             [],
-            "the graph is too large to try SGC's rivals on, as --model auto does",
+            ["tried no rival of SGC: the graph is too large, or memory too short"],
         )
 
     folds = make_folds(graph, np.random.default_rng(common["seed"]))
     runner = TrialRunner(graph, folds, settings)
     rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small]
     if has_few_leaves and has_facts(encoder := runner.context().encoder):
-        rivals += tree_families(encoder, outputs, len(folds[0].train))[: 1 + is_small]
+        rivals += tree_families(encoder, outputs, len(folds[0].train), fits=len(folds))[
+            : 1 + is_small
+        ]
+    notes = []
     trials = [sgc := _trial(runner, networks(SGC, {}), common)]
     for family in rivals:
         try:
             trials.append(_trial(runner, family, common))
-        except InputError:  # it does not fit in memory
-            continue
+        except InputError as error:  # it does not fit in memory
+            notes = [f"left out a rival of SGC: {error}"]
     if is_small and not graph.regression:
         trials.append(runner.smoothed(sgc))
 
-    scored, measure = runner.scorer.scored, runner.scorer.measure
-    gains = {
-        each: advantage(measure, scored(each.probabilities), scored(sgc.probabilities))
-        for each in trials[1:]
-    }
-    better = [each for each, (gain, error) in gains.items() if gain > _CLEARLY * error]
+    better = [each for each in trials[1:] if _is_clearly_better(runner.scorer, each, sgc)]
     best = min(better, key=lambda trial: trial.loss, default=sgc)
     model = best.family.start(common).model
-    note = (
-        f"chose {model!r}, whose {TITLES[measure.name]} is "
-        f"clearly better than SGC's on {len(runner.scorer.truth):,} held-out nodes "
-        "(--model sgc gives plain SGC)"
-    )
-    return model, leaderboard(trials, {best: 1.0}), note * (best is not sgc)
+    if best is not sgc:
+        notes.append(
+            f"chose {model!r}, whose {TITLES[runner.scorer.measure.name]} is clearly better than "
+            f"SGC's on {len(runner.scorer.truth):,} held-out nodes (--model sgc gives plain SGC)"
+        )
+    return model, leaderboard(trials, {best: 1.0}), notes
+
+
+def _is_clearly_better(scorer: Scorer, rival: Trial, sgc: Trial) -> bool:
+    """Than SGC, and than the baseline, since SGC may be unlucky where nothing can be learned."""
+    measure, ours = scorer.measure, scorer.scored(rival.probabilities)
+    gain, error = advantage(measure, ours, scorer.scored(sgc.probabilities))
+    lead = measure.sign * (rival.score - measure.baseline(ours.truth, scorer.task.outputs))
+    own_error = standard_error(lambda rows: measure.of(ours.take(rows)), len(ours.truth))
+    return gain > _CLEARLY * error and lead > _CLEARLY * own_error
 
 
 def _trial(runner: TrialRunner, family: Family, common: Settings) -> Trial:

@@ -30,6 +30,11 @@ MANY_LABELS = 400
 # LightGBM goes through so many cells, of all its outputs together, in some 30 ms for a round.
 _CELLS_IN_A_ROUND = 30_000_000
 _FEWEST_SAMPLED = 2000
+# Finding a tree's splits costs as much as so many more rows, and any tree as so many columns.
+_ROWS_FOR_SPLITTING, _NARROWEST = 1500, 30
+_CELLS_IN_ALL = 2_000_000_000  # about 2 s
+_USUAL_ROUNDS, _FEWEST_ROUNDS = 300, 30
+_TOTAL_RATE = 8  # fewer rounds must take larger steps
 
 _LINEAR = {"epochs": (16, 40, 120)}
 _HIDDEN = {
@@ -64,16 +69,25 @@ def networks(
     )
 
 
-def tree_families(encoder: Encoder, outputs: int, train_size: int, hops: int = 2) -> list[Family]:
-    """With the best splits and with random ones; none where too few rows could be afforded."""
+def tree_families(
+    encoder: Encoder, outputs: int, train_size: int, hops: int = 2, fits: int = 0
+) -> list[Family]:
+    """With the best splits and with random ones; none where too little could be afforded.
+
+    Given how many ``fits`` will follow, their rounds are bounded by work and need no clock.
+    """
     columns = min(encoder.width, MOST_COLUMNS)
     width = (1 + hops) * columns + bool(hops) * 3 * min(columns, MOST_DETAILED) + hops * outputs
-    rows = _CELLS_IN_A_ROUND // (width * (1 if outputs == 2 else outputs))
-    if rows < _FEWEST_SAMPLED:
+    cells_in_a_row = max(width, _NARROWEST) * (1 if outputs == 2 else outputs)
+    rows = _CELLS_IN_A_ROUND // cells_in_a_row
+    cells = fits * cells_in_a_row * (min(rows, train_size) + _ROWS_FOR_SPLITTING)
+    rounds = _CELLS_IN_ALL // max(cells, 1)
+    if rows < _FEWEST_SAMPLED or rounds < _FEWEST_ROUNDS:
         return []
-    shared: Settings = {"hops": hops, "device": "cpu"} | (
-        {"max_rows": rows} if rows < min(train_size, Trees.max_rows) else {}
-    )
+    shared: Settings = {"hops": hops, "device": "cpu"}
+    shared |= {"max_rows": rows} if rows < min(train_size, Trees.max_rows) else {}
+    if rounds < _USUAL_ROUNDS:
+        shared |= {"epochs": rounds, "lr": round(max(Trees.lr, _TOTAL_RATE / rounds), 2)}
 
     def family(start: Settings) -> Family:
         return Family(lambda common: TreeCandidate(Trees(**common | start | shared)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.spelling import INTEGER
+from paddle_gnn.graph.spelling import INTEGER, fold
 from paddle_gnn.graph.splits import PARTS, is_labelled
 from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.task import Task
@@ -96,9 +96,9 @@ def aligned_labels(
     if graph.classes is classes and graph.multilabel == multilabel:
         return labels, names
     position = {name: index for index, name in enumerate(class_names(classes))}
-    ours = np.array(
-        [position.setdefault(name, len(position)) for name in class_names(graph.classes)], int
-    )
+    usual = {fold(name): name for name in position}  # as in one file, Sport is sport
+    theirs = (x if x in position else usual.get(fold(x), x) for x in class_names(graph.classes))
+    ours = np.array([position.setdefault(name, len(position)) for name in theirs], int)
     names += graph.classes[ours >= len(classes)].tolist()
     if not multilabel:
         others = ["(not one label)"] * graph.multilabel

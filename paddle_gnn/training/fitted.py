@@ -66,6 +66,7 @@ class FittedModel(Protocol):
     task: Task
     classes: np.ndarray
     half_width: float
+    lone_half_width: float
     read_options: dict[str, Any]
     smoothing: Smoothing | None
     threshold: Threshold | None

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.propagation.sparse import row_sums
 from paddle_gnn.training.task import Task
 
 
@@ -21,6 +23,12 @@ class KnownLabels:
         if labels.ndim == 1 and labels.dtype.kind != "f":
             nodes, labels = nodes[labels < task.outputs], labels[labels < task.outputs]
         return cls(nodes, task.indicators(labels), num_nodes)
+
+    def are_near(self, adjacency: Adjacency) -> np.ndarray:
+        """For each node, whether it has a known label among its neighbours."""
+        flags = np.zeros(self.num_nodes, bool)
+        flags[self.nodes] = True
+        return row_sums(adjacency.indptr, flags[adjacency.indices].astype(np.int32)) > 0
 
     def signal(self, kept: np.ndarray | slice = slice(None)) -> np.ndarray:
         """[N, outputs + 1]: the indicators of the ``kept`` ones, and then a 1. The rest is 0."""

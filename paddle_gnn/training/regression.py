@@ -44,6 +44,8 @@ class Regression(Task):
         )
         floor = 0.0 if bend is None else float(scaled.min()) / 2
         lowest = (floor - centre) / spread if values.min() >= 0 else -reach
+        if bend is None and values.min() >= 0 and 0.9 < values.max() <= 1:  # shares
+            reach = (1 - centre) / spread
         return cls(
             1, centre, spread, bend, lowest, -centre / spread if values.max() <= 0 else reach
         )
@@ -106,10 +108,10 @@ class Regression(Task):
         errors = np.sort(-self.margins(logits, labels))
         return float(errors[min(math.ceil(COVERAGE * (len(errors) + 1)), len(errors)) - 1])
 
-    def intervals(self, logits: np.ndarray, half_width: float) -> np.ndarray:
-        return self.in_units(np.asarray(logits, float) + [-half_width, half_width])
+    def intervals(self, logits: np.ndarray, half_width: Any) -> np.ndarray:
+        return self.in_units(np.asarray(logits, float) + np.array([-1, 1]) * half_width)
 
-    def evaluation(self, truth: np.ndarray, logits: np.ndarray, half_width: float) -> dict:
+    def evaluation(self, truth: np.ndarray, logits: np.ndarray, half_width: Any) -> dict:
         """``baseline_mae`` is that of the best constant answer."""
         predicted, (low, high) = self.decide(logits), self.intervals(logits, half_width).T
         return {

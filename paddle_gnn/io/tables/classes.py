@@ -1,5 +1,6 @@
 """Labels and splits from the cells of a table."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -40,7 +41,9 @@ def why_not_classes(column: TextColumn, separator: str | None = None) -> str | N
         whole = all(number.is_integer() for number in numbers)
         numbered = whole and max(numbers) <= 1.1 * count and filled >= 20 * count
         counts_up = whole and min(numbers) <= 1 and max(numbers) <= 1.25 * count
-        if (count >= _HUNDREDS and not numbered) or (count > 20 and not counts_up):
+        step = math.gcd(*map(int, numbers)) if whole else 1
+        is_rounded = step > 1 and count > 12 and max(numbers) - min(numbers) < 2 * step * count
+        if (count >= _HUNDREDS and not numbered) or (count > 20 and not counts_up) or is_rounded:
             return f"{count:,} distinct numbers, like a measurement"
     mostly_distinct = count > (10 if filled == rows else 50) and 2 * count > filled
     if mostly_distinct or 2 < count == rows:
