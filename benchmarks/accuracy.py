@@ -8,24 +8,31 @@ Run ``i`` has seed ``i``. A graph with one split of its own keeps it; any other 
 import argparse
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 import paddle_gnn as pg
 from paddle_gnn.catalog import model_class
+from paddle_gnn.graph.splits import make_split
 
 
-def graph_of_run(source, run, options):
+def graph_of_run(source, run, options, split_file):
+    if split_file:
+        graph, parts = pg.load(source, quiet=True, **options), np.load(split_file)
+        return replace(
+            graph, split=make_split(graph.labels, *map(parts.get, ("train", "valid", "test")))
+        )
     for choice in ("split_seed", "split_index"):
         with suppress(pg.InputError):  # the graph's split is not of this kind
             return pg.load(source, quiet=True, **{choice: run}, **options)
     return pg.load(source, quiet=True, **options)
 
 
-def main(sources, models, runs, **options):
+def main(sources, models, runs, split_file, **options):
     options = {name: value for name, value in options.items() if value is not None}
     for source in sources:
-        graphs = [graph_of_run(source, run, options) for run in range(runs)]
+        graphs = [graph_of_run(source, run, options, split_file) for run in range(runs)]
         for name in models:
             figures = []
             for seed, graph in enumerate(graphs):
@@ -48,4 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("--label")
     parser.add_argument("--train-size", type=float)
     parser.add_argument("--val-size", type=float)
+    parser.add_argument("--split-file", help="an .npz with train, valid and test")
     main(**vars(parser.parse_args()))

@@ -134,7 +134,7 @@ def test_auto_is_served_with_its_members_shares_and_smoothing(multilabel, tmp_pa
         served = serve(tmp_path / name, *data)
         np.testing.assert_allclose(served, saved.predict_proba(graph), atol=5e-5)
         model.members, model.ensemble_weights = [model.members[0], *others], [0.5, 0.3, 0.2]
-        model.smoothing = Smoothing(0.5, 0.6)
+        model.smoothing = Smoothing(0.5, 0.6, correct_alpha=0.9, temperature=1.5)
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -15,7 +15,7 @@ from paddle_gnn.nn.tensor_maps import diffusion_map
 from paddle_gnn.propagation.diffusion import pagerank_coefficients
 from paddle_gnn.training.fitted import FittedModel, FittedTrees
 from paddle_gnn.training.regression import Regression
-from paddle_gnn.training.smoothing import CORRECT_ALPHA, Smoothing
+from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import FLOOR
 
@@ -97,7 +97,8 @@ class Program(paddle.nn.Layer):
             ]
             logits = task.logits(paddle.add_n(parts), paddle.log)
         if self.smoothing:
-            smoothed = _smoothed(self.smoothing, task.tensor_link(logits), labels, edges)
+            predicted = task.tensor_link(logits / self.smoothing.temperature)
+            smoothed = _smoothed(self.smoothing, predicted, labels, edges)
             logits = task.logits(smoothed, paddle.log)
         if isinstance(task, Regression):
             logits = logits + self.offsets
@@ -131,7 +132,7 @@ def _smoothed(smoothing: Smoothing, predicted: Tensor, signal: Tensor, edges: Ed
     if smoothing.correct:
         errors = (labels - predicted) * known
         typical = errors.abs().sum() / known.sum().clip(min=1)
-        errors = spread(errors, CORRECT_ALPHA)
+        errors = spread(errors, smoothing.correct_alpha)
         sizes = paddle.maximum(errors.abs().sum(axis=1, keepdim=True), typical / 100 + FLOOR)
         # In this order, since Paddle 3.0's oneDNN kernel gets a number over a matrix wrong.
         predicted = (predicted + errors / sizes * typical * smoothing.correct).clip(0, 1)

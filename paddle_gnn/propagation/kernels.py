@@ -84,6 +84,8 @@ def multiply_rows(
         used = min(x.shape[1] - column, 128)
         if used <= 16:
             _multiply_columns(zeros(16), column, used, job)
+        elif used <= 32:
+            _multiply_columns(zeros(32), column, used, job)
         elif used == 64:
             _multiply_columns(zeros(64), column, None, job)
         elif used < 64:

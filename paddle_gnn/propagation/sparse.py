@@ -18,6 +18,8 @@ Normalization = Literal["symmetric", "none", "mean"]
 _ONES = np.empty(0, np.float32)
 # SciPy is done with this many multiplications long before Numba is even imported.
 _SCIPY_WORK = 6_000_000
+_WORTH_ALIGNING = 24  # reads of each row
+_MOST_ALIGNED = 1 << 24  # bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,9 @@ class SparseMap:
             return self.to_scipy() @ x
         from paddle_gnn.propagation.kernels import multiply_rows
 
+        is_small = 4 < x.shape[1] < 64 and x.nbytes < _MOST_ALIGNED
+        if is_small and x.strides[0] % 64 and self.num_entries > _WORTH_ALIGNING * len(x):
+            x = _aligned(x)
         result = buffers.empty(*shape) if out is None else out
         arguments = (*self._kernel_arguments, x, result)
         blocks = len(even_bounds(shape[0], self._size * (x.shape[1] + 32)))
@@ -240,6 +245,13 @@ class SparseMap:
 
         run_blocks(fill, even_bounds(len(out), 0, 1 + 500_000 // self.num_columns))
         return out
+
+
+def _aligned(x: np.ndarray) -> np.ndarray:
+    """A copy whose rows start on cache lines, which the kernel reads up to twice as fast."""
+    out = buffers.empty(len(x), x.shape[1] + -x.shape[1] % 16)[:, : x.shape[1]]
+    out[:] = x
+    return out
 
 
 def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -120,9 +120,14 @@ class Auto(Model):
             tuner = Tuner(runner, budget, common, report)
             is_redivided = not np.isin(folds[0].held, graph.split.val).all()
             tuner.retraining = self.refit or is_redivided
-            waiting = first_families(runner.context().encoder, self.task.outputs, train_size)
-            while waiting and (len(tuner.best) < 2 or budget.progress < _LATEST_START):
-                tuner.begin(waiting.pop(0), folds, required=budget.used_trials < 2)
+            waiting = []
+            for family in first_families(runner.context().encoder, self.task.outputs, train_size):
+                if budget.used_trials < 2:
+                    tuner.begin(family, folds, required=True)
+                elif budget.progress < _LATEST_START and tuner.is_promising(family):
+                    tuner.begin(family, folds)
+                else:
+                    waiting.append(family)
             if self_training:
                 tuner.climb(until=_SELF_TRAINING_STARTS)
                 if guessed := self_training_folds(tuner, folds):

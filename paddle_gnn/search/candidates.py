@@ -194,7 +194,8 @@ def _words(model: Model) -> list[str]:
 def _neighbouring(space: dict[str, tuple[Any, ...]], now: Settings) -> Iterator[tuple[Step, Any]]:
     """The next value of each setting, in each direction."""
     for direction, (name, values) in product((-1, 1), space.items()):
-        if beyond := [value for value in values if direction * (value - now[name]) > 0]:
+        least = now[name] / 3 if name == "epochs" else 0  # a deadline leaves any number of them
+        if beyond := [value for value in values if direction * (value - now[name]) > least]:
             yield (name, direction), beyond[0 if direction > 0 else -1]
 
 

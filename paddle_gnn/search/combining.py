@@ -17,11 +17,17 @@ from paddle_gnn.search.tuning import SMOOTHING_PASSES, Tuner
 from paddle_gnn.training.pace import Pace
 from paddle_gnn.training.smoothing import Smoothing
 
-_PSEUDO_LABELLED_SHARE = 0.8  # most wrong guesses are among the least sure fifth
+_PSEUDO_LABELLED_SHARE = 0.9  # the least sure tenth is often wrong
 _LATEST_SELF_TRAINING = 0.8  # of the budget: later, no time is left to learn from the guesses
 _OVERTIME = 0.05  # of the budget, that combining may overrun it by
 _MOST_LEADERS = 4
-_SMOOTHINGS = (Smoothing(1, 0.6), Smoothing(0, 0.6), Smoothing(0.5, 0.3), Smoothing(0.5, 0.85))
+_SMOOTHINGS = (
+    Smoothing(1, 0.6, correct_alpha=0.95, temperature=1.5),
+    Smoothing(1, 0.6),
+    Smoothing(0, 0.6),
+    Smoothing(0.5, 0.3),
+    Smoothing(0.5, 0.85),
+)
 _WORTH_SMOOTHING = 1.005  # it makes the model need labels, so a tie goes against it
 
 

@@ -52,20 +52,22 @@ class Family:
     """``start`` makes its first candidate from the settings that all share.
 
     A ``self_trained`` family also learns from the labels that earlier models are surest of.
+    One that ``follows`` a cheaper one of its sort waits until last if that did badly.
     """
 
     start: Callable[[Settings], Candidate]
     self_trained: bool = False
+    follows: "Family | None" = None
 
 
 def networks(
     kind: type[NetworkModel],
     search_space: dict[str, tuple[Any, ...]],
     start: Settings | None = None,
-    self_trained: bool = False,
+    **about: Any,
 ) -> Family:
     return Family(
-        lambda common: NetworkCandidate(kind(**start or {}, **common), search_space), self_trained
+        lambda common: NetworkCandidate(kind(**start or {}, **common), search_space), **about
     )
 
 
@@ -117,21 +119,26 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
     sgc = networks(SGC, _LINEAR | {"hops": (1, 2, 4, 6, 8, 12)})
     sign = networks(SIGN, _LINEAR | {"hops": (1, 2, 3, 4)})
     ssgc = networks(SSGC, _AVERAGED, {"hops": 8})
-    hidden_sign = networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, {"layers": 2, "epochs": 50})
-    gcn, gat = networks(GCN, convolution, batches), networks(GAT, _HIDDEN, batches)
-    appnp = networks(APPNP, _HIDDEN | _INPUT_DROPOUT | {"alpha": _ALPHAS, "hops": (5, 10, 16)})
+    hidden = {"layers": 2, "epochs": 50}
+    hidden_sign = networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, hidden, follows=sign)
+    gcn = networks(GCN, convolution, batches, follows=sgc)
+    gat = networks(GAT, _HIDDEN, batches, follows=gcn)
+    teleports = {"alpha": _ALPHAS, "hops": (5, 10, 16)}
+    appnp = networks(APPNP, _HIDDEN | _INPUT_DROPOUT | teleports, follows=ssgc)
     trees = tree_families(encoder, outputs, train_size)
     wide_sage, deep_sage = [], []
     if train_size >= MANY_LABELS:
         wide_sage = [networks(SAGE, convolution, wide)]
-        deep_sage = [] if batches else [networks(SAGE, _HIDDEN | {"layers": (4, 8, 12)}, deep)]
+        follows = None if is_tabular(encoder) else wide_sage[0]
+        depths = _HIDDEN | {"layers": (4, 8, 12)}
+        deep_sage = [] if batches else [networks(SAGE, depths, deep, follows=follows)]
     if is_tabular(encoder):
         mlp = networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50})
         return [sgc, mlp, *trees, sign, hidden_sign, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
     mlp = networks(MLP, _LINEAR, {"layers": 1, "optimizer": "adamw"})
     if train_size < MANY_LABELS:
         return [sgc, mlp, sign, ssgc, gcn, appnp, hidden_sign, gat]
-    return [sgc, mlp, ssgc, hidden_sign, *trees[1:], *wide_sage, gcn, sign, appnp, gat, *deep_sage]
+    return [sgc, mlp, sign, ssgc, hidden_sign, *trees[1:], *wide_sage, gcn, appnp, gat, *deep_sage]
 
 
 def self_trained_families() -> list[Family]:

@@ -20,8 +20,8 @@ _KEPT_OF_A_FAMILY = 3  # the runners-up may still add to the average
 # only one. A family's first leaves time for eight others, and a later one for two more steps.
 _LONGEST_FIRST, _LONGEST_START, _LONGEST_TRIAL = 0.6, 0.12, 0.3
 # A family whose loss is higher than the best by this share gets 1/e of the best one's time.
-_NEAR = 0.05
-_HOPELESS = 5 * _NEAR  # and one that trails by this gets none
+_NEAR = 0.08
+_HOPELESS = 3 * _NEAR  # and one that trails by this gets none
 _USUAL_MEMBERS = 4
 # With few labels a model errs by its variance, and with many by its bias.
 _FIRST_WITH_FEW_LABELS = [
@@ -30,7 +30,14 @@ _FIRST_WITH_FEW_LABELS = [
     ("scaling", 0),
     ("structure", 0),
 ]
-_FIRST_WITH_MANY = [("hops", 1), ("epochs", 1), ("lr", -1), ("weight_decay", -1), ("scaling", 0)]
+_FIRST_WITH_MANY = [
+    ("hops", 1),
+    ("epochs", 1),
+    ("neighbour_labels", -1),
+    ("lr", -1),
+    ("weight_decay", -1),
+    ("scaling", 0),
+]
 # Correct and Smooth takes 30 hops, of which some are one column wide.
 SMOOTHING_PASSES = 25
 _MOST_RESERVED = 0.25  # of the budget, for combining
@@ -85,6 +92,14 @@ class Tuner:
         """The best trial of each family, the best first."""
         return sorted((trials[0] for trials in self.best.values()), key=lambda trial: trial.loss)
 
+    def is_promising(self, family: Family) -> bool:
+        if family.follows is None:
+            return True
+        return any(self._gap(each) < _HOPELESS for each in self.best.get(family.follows, []))
+
+    def _gap(self, trial: Trial) -> float:
+        return trial.loss / max(self.ranked()[0].loss, 1e-12) - 1
+
     def begin(self, family: Family, folds: list[Fold], required: bool = False) -> None:
         candidate = family.start(self._common)
         is_hopeless = isinstance(candidate, NetworkCandidate) and not candidate.model.is_linear
@@ -100,12 +115,15 @@ class Tuner:
     def climb(self, until: float) -> None:
         """Until that share of the budget is used, or no contender has a step left to try."""
         while self.budget.progress < until:
-            ranked = self.ranked()
-            gaps = {each: each.loss / max(ranked[0].loss, 1e-12) - 1 for each in ranked}
-            contenders = [each for each in ranked if gaps[each] < _HOPELESS]
-            contenders.sort(key=lambda x: self._spent[x.family] * math.exp(gaps[x] / _NEAR))
+            contenders = [each for each in self.ranked() if self._gap(each) < _HOPELESS]
+            contenders.sort(key=self._claim)
             if not any(self._step_from(trial) for trial in contenders):
                 return
+
+    def _claim(self, best: Trial) -> float:
+        """The lowest goes next. A step often takes twice as long as the trial that it leaves."""
+        step = 0 if self.budget.trials else 2 * best.seconds
+        return (self._spent[best.family] + step) * math.exp(self._gap(best) / _NEAR)
 
     def _step_from(self, best: Trial) -> bool:
         family = best.family

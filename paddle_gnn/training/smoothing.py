@@ -11,8 +11,6 @@ from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import FLOOR
 
-CORRECT_ALPHA = 0.8  # as ``alpha`` below, for spreading the errors
-
 
 @dataclass(frozen=True)
 class Smoothing:
@@ -20,12 +18,15 @@ class Smoothing:
 
     ``correct`` is how much of the spread error is subtracted, and ``alpha`` the share that a
     node takes from its neighbours at each step of smoothing, as in the paper. In APPNP, α is the
-    share that it keeps.
+    share that it keeps. ``correct_alpha`` is the same for spreading the errors. A ``temperature``
+    above 1 leaves errors to spread where a model is sure of all its training nodes.
     """
 
     correct: float = 1.0
     alpha: float = 0.8
     steps: int = 10
+    correct_alpha: float = 0.8
+    temperature: float = 1.0
 
     def apply(
         self,
@@ -42,12 +43,12 @@ class Smoothing:
         def spread(values: np.ndarray, alpha: float) -> np.ndarray:
             return Diffusion(matrix, pagerank_coefficients(1 - alpha, self.steps)).multiply(values)
 
-        predicted = task.probabilities(logits)
+        predicted = task.probabilities(logits, self.temperature)
         if self.correct and len(nodes):
             errors = np.zeros_like(predicted)
             errors[nodes] = truth - predicted[nodes]
             typical = np.abs(errors[nodes]).sum(axis=1).mean()
-            errors = spread(errors, CORRECT_ALPHA)
+            errors = spread(errors, self.correct_alpha)
             # Give each node a correction of typical size, unless next to nothing reached it.
             sizes = np.maximum(np.abs(errors).sum(axis=1, keepdims=True), typical / 100 + FLOOR)
             predicted = np.clip(predicted + errors * (self.correct * typical / sizes), 0, 1)
