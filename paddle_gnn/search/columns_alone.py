@@ -18,6 +18,7 @@ from paddle_gnn.training.measures import Scored
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 2000, 5_000_000
 _FEWEST_FOR_TREES = 100
+_CHEAPER = 4  # times, than a rival of the default: every run pays for these trees
 
 
 def spread_sample(graph: Graph, nodes: np.ndarray, most: int = _MOST_ROWS) -> np.ndarray:
@@ -67,7 +68,7 @@ def fit_columns_alone(model: Model, graph: Graph, train: np.ndarray, val: np.nda
         table, count
     )
     if has_facts(encoder) and is_tabular(encoder) and count >= _FEWEST_FOR_TREES and has_room:
-        for family in tree_families(encoder, model.task.outputs, count, hops=0, fits=1)[:1]:
+        for family in tree_families(encoder, model.task.outputs, count, hops=0, fits=_CHEAPER)[:1]:
             rivals.append(family.start(shared).model.fit(table, progress=False))
 
     def score(rival: Model) -> float:

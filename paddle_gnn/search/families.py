@@ -132,10 +132,10 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
         follows = None if is_tabular(encoder) else wide_sage[0]
         depths = _HIDDEN | {"layers": (4, 8, 12)}
         deep_sage = [] if batches else [networks(SAGE, depths, deep, follows=follows)]
-    if is_tabular(encoder):
-        mlp = networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50})
-        return [sgc, mlp, *trees, sign, hidden_sign, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
     mlp = networks(MLP, _LINEAR, {"layers": 1, "optimizer": "adamw"})
+    if is_tabular(encoder):
+        mlp = mlp if batches else networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50})
+        return [sgc, mlp, *trees, sign, hidden_sign, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
     if train_size < MANY_LABELS:
         return [sgc, mlp, sign, ssgc, gcn, appnp, hidden_sign, gat]
     return [sgc, mlp, sign, ssgc, hidden_sign, *trees[1:], *wide_sage, gcn, appnp, gat, *deep_sage]

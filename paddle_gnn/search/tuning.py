@@ -159,6 +159,7 @@ class Tuner:
         known = self.best.get(family, [])
         fixed = self._fixed(candidate, folds)
         seconds = min(max(longest * self.budget.total, fixed), self._spare() - fixed / 3)
+        seconds = max(seconds, _LONGEST_START * self.budget.total) if required else seconds
         start = time.perf_counter()
         pace = Pace(start + seconds / len(folds), optional=not required)
         try:

@@ -18,7 +18,7 @@ from paddle_gnn.trees.forest import Forest
 
 _DEEPEST = 10  # an exported program takes a step for each level
 _CELLS_FOR_A_THREAD = 500_000
-_LEAST_GAIN = 2e-4  # of the first loss; on easy data it would otherwise fall without end
+_LEAST_GAIN = 1e-3  # of the first loss; on easy data it would otherwise fall without end
 _PATIENCE = 2.5  # rounds without a better validation loss, times the rate
 
 
