@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from reading import dense, load_both, refusal
 from sklearn.feature_extraction.text import TfidfVectorizer
+from test_export import serve
 
 import paddle_gnn as pg
 from paddle_gnn.backend import paddle
@@ -238,6 +239,39 @@ def test_names_that_only_sometimes_repeat_keep_their_words(tmp_path):
     )
     graph = pg.load(saved(tmp_path, nodes, edges[["source", "target"]]), quiet=True)
     assert pg.SGC(hops=0).fit(graph).score(graph) > 0.85
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_kinds_of_edge_are_weighed_as_a_column_of_weights_would_be(directed, tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(900) % 3
+    nodes = pd.DataFrame({"id": range(900), "x": labels + rng.normal(0, 2, 900), "label": labels})
+    source, is_friend = rng.integers(0, 900, 9000), rng.random(9000) < 0.5
+    target = (source + 3 * rng.integers(0, 300, 9000) + ~is_friend * rng.integers(1, 3, 9000)) % 900
+    kinds = np.where(is_friend, "friend", "rival")
+    edges = pd.DataFrame(
+        {"source": source, "target": target, "day": rng.choice(["a", "b"], 9000), "kind": kinds}
+    )
+    graph = pg.load(data := saved(tmp_path / "data", nodes, edges), directed=directed, quiet=True)
+    model = pg.SGC(weigh_edge_kinds=True, smooth=True).fit(graph)
+    assert model.encoder.kind_weights.weights == {"friend": 1, "rival": 0.05}
+    assert pg.fit(graph).score(graph) > 0.95 > 0.6 > pg.SGC().fit(graph).score(graph)
+
+    weights = edges["kind"].map(model.encoder.kind_weights.weights).to_numpy("f4")
+    by_hand = pg.Graph.from_arrays(np.c_[source, target], weights=weights, directed=directed)
+    np.testing.assert_allclose(
+        model.context(graph).graph.adjacency.weights, by_hand.adjacency.weights
+    )
+    model.save(tmp_path / "model")
+    loaded, expected = pg.load_model(tmp_path / "model"), model.predict_proba(graph)
+    stored = pg.convert(data, out=tmp_path / "store", directed=directed, memory="1T", quiet=True)
+    np.testing.assert_allclose(loaded.predict_proba(stored), expected, atol=1e-4)
+    why = loaded.explain(graph, 5)
+    assert why.probability == pytest.approx(expected[5].max(), abs=1e-4)
+    loaded.export(tmp_path / "served")
+    served = serve(tmp_path / "served", graph, np.c_[source, target], weights)
+    np.testing.assert_allclose(served, expected, atol=1e-3)
+    plain = pg.load(saved(tmp_path / "plain", nodes, edges[["source", "target"]]), quiet=True)
+    assert "'kind'" in refusal(loaded.predict, plain)
 
 
 def test_edges_in_another_unit_get_a_note(tmp_path, capsys):

@@ -68,6 +68,7 @@ def serve(folder, graph, edges, weights):
         for tag in known
     ]
     inputs |= {"edges": edges, "weights": weights, "tags": np.array(tags, np.float32).T}
+    inputs["edge_summary"] = graph.edge_summary and graph.edge_summary.matrix
     if manifest["features"]:
         inputs["features"] = to_dense(graph.features).astype(manifest["features_dtype"])
     config = paddle.inference.Config(

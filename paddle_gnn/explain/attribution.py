@@ -54,7 +54,7 @@ class LocalPass:
         self._model, self._graph = model, graph
         context = model.context(graph)
         self._around = around = surroundings(
-            graph.adjacency,
+            context.graph.adjacency,
             nodes,
             model.depth or 0,
             model.normalization,

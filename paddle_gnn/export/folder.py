@@ -82,6 +82,7 @@ def _manifest(program: Program) -> dict[str, Any]:
             "class": model.classes.tolist()[model.threshold.positive],
             "probability": model.threshold.probability,
         },
+        "kind_weights": (kinds := program.encoders[0].kind_weights) and vars(kinds),
         **program.columns._asdict(),
         "how_to_make": {name: _STEPS[name] for name in _STEPS if getattr(program.columns, name)},
     }

@@ -17,6 +17,7 @@ from paddle_gnn.features.edge_weights import EdgeWeights
 from paddle_gnn.features.embeddings import Embeddings
 from paddle_gnn.features.evidence import prefers_structure
 from paddle_gnn.features.kind import Kind, Rows
+from paddle_gnn.features.kind_weights import KindWeights
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
 from paddle_gnn.features.schema import Schema, arranged
@@ -56,6 +57,7 @@ class Encoder:
         normalizes_rows: whole rows are divided by their absolute sums.
         factors: one for each feature, where a vocabulary has other kinds beside it; see `balance`.
         edge_weights: None takes weights as they are.
+        kind_weights: where the edges are weighed by their kinds.
         notes: what was decided, for the user.
     """
 
@@ -66,6 +68,7 @@ class Encoder:
     factors: np.ndarray | None = None
     edge_weights: EdgeWeights | None = None
     notes: list[str] = field(default_factory=list)
+    kind_weights: KindWeights | None = None
 
     @classmethod
     def fit(
@@ -205,6 +208,17 @@ class Encoder:
     def encode(self, graph: Graph, numbers: Numbers | None = None) -> Features:
         return self.reader(graph, numbers=numbers)(slice(0, graph.num_nodes))
 
+    def weighing_kinds(self, graph: Graph) -> "Encoder":
+        """With weights for the kinds of edge, if those differ. They need no unit."""
+        if (weights := KindWeights.fit(graph)) is None:
+            return self
+        notes = [*self.notes, str(weights)]
+        return replace(self, kind_weights=weights, edge_weights=None, notes=notes)
+
+    def weighed(self, graph: Graph) -> Graph:
+        """The graph with the weights that messages carry."""
+        return self.kind_weights.applied(graph) if self.kind_weights else graph
+
     def weight_unit(self, graph: Graph, notes: list[str] | None = None) -> float:
         """What the weights of ``graph`` are divided by."""
         if self.edge_weights is None:
@@ -216,6 +230,7 @@ class Encoder:
             "schema": vars(self.schema),
             "parts": [{"kind": part.kind, **vars(part)} for part in self.parts],
             "edge_weights": self.edge_weights and vars(self.edge_weights),
+            "kind_weights": self.kind_weights and vars(self.kind_weights),
         }
 
     @classmethod
@@ -225,6 +240,7 @@ class Encoder:
             "schema": Schema(**state["schema"]),
             "parts": [KINDS[part.pop("kind")](**part) for part in parts],
             "edge_weights": state["edge_weights"] and EdgeWeights(**state["edge_weights"]),
+            "kind_weights": state.get("kind_weights") and KindWeights(**state["kind_weights"]),
         }
         return cls(**state | restored)
 

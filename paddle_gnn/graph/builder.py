@@ -32,6 +32,7 @@ from paddle_gnn.graph.splits import Split, make_split
 
 TOO_LARGE = "Write it to disk first with `paddle-gnn convert`, which works in bounded memory."
 _BYTES_PER_LABEL = 24
+EdgeFacts = tuple[EdgeSummary | None, np.ndarray | None]  # a graph's summary and kinds of edges
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class RawGraph:
     name: str = "graph"
     notes: Sequence[str] = ()
     read_options: Mapping[str, Any] = field(default_factory=dict)
-    summarize_edges: Callable[[Adjacency], EdgeSummary | None] = lambda _: None
+    summarize_edges: Callable[[Adjacency], EdgeFacts] = lambda _: (None, None)
 
     @property
     def num_nodes(self) -> int:

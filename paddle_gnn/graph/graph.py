@@ -34,6 +34,7 @@ class Graph:
             the id and label columns; plain data, which `pg.load` takes as ``roles_hint``.
         weighted: whether the edges came with weights, even if all are 1.
         edge_summary: for each node, what the further columns and the repeats of an edge table say.
+        edge_kinds: for each entry of the adjacency, a bit for each kind that its rows had.
     """
 
     adjacency: Adjacency
@@ -50,6 +51,7 @@ class Graph:
     read_options: Mapping[str, Any] = field(default_factory=dict)
     weighted: bool = False
     edge_summary: EdgeSummary | None = None
+    edge_kinds: np.ndarray | None = None
 
     @classmethod
     def from_arrays(
@@ -95,6 +97,7 @@ class Graph:
         backend.reserve(raw)
         adjacency, edge_notes = backend.sort_edges(raw.edges, raw.num_nodes)
         features, names = raw.features, raw.feature_names
+        summary, kinds = raw.summarize_edges(adjacency)
         raw.labels.codes.flags.writeable = False
         return cls(
             adjacency,
@@ -109,7 +112,8 @@ class Graph:
             tuple(dict.fromkeys([*raw.notes, *raw.labels.notes, *edge_notes])),
             read_options=dict(raw.read_options),
             weighted=raw.edges.weighted or raw.edges.summed,
-            edge_summary=raw.summarize_edges(adjacency),
+            edge_summary=summary,
+            edge_kinds=kinds,
         )
 
     @property

@@ -348,9 +348,8 @@ class Model(ABC):
     def _smoothed(self, graph: Graph, logits: np.ndarray, known: KnownLabels | None) -> np.ndarray:
         if self.smoothing is None or known is None:
             return logits
-        return self.smoothing.apply(
-            self.task, graph, logits, known, self.encoder.weight_unit(graph)
-        )
+        weighed, unit = self.encoder.weighed(graph), self.encoder.weight_unit(graph)
+        return self.smoothing.apply(self.task, weighed, logits, known, unit)
 
     def logits(self, graph: Graph) -> np.ndarray:
         """Uncalibrated scores [N, C], to read only."""

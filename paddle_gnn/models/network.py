@@ -46,6 +46,7 @@ class NetworkModel(Model):
             best weights. None runs every epoch and skips the validation pass.
         scaling: of the features: ``row``, ``tfidf``, ``standard``, ``none`` or ``auto``.
         structure: add degrees and node identities to the other features.
+        weigh_edge_kinds: weigh each kind of edge by how often its ends share a label.
         smooth: apply Correct and Smooth, with the labels of `known_nodes`.
 
     Attributes after `fit`:
@@ -60,6 +61,7 @@ class NetworkModel(Model):
     patience: int | None = None
     scaling: str = "auto"
     structure: bool = False
+    weigh_edge_kinds: bool = False
     smooth: bool = False
 
     @abstractmethod
@@ -90,7 +92,10 @@ class NetworkModel(Model):
     @property
     def encoding(self) -> dict[str, Any]:
         """The keywords that decide the features."""
-        return {"scaling": self.scaling, "structure": self.structure, "text_model": self.text_model}
+        return {
+            name: getattr(self, name)
+            for name in ("scaling", "structure", "text_model", "weigh_edge_kinds")
+        }
 
     def weighted_members(self) -> list[tuple["NetworkModel", float]]:
         return [(self, 1.0)]
@@ -235,7 +240,13 @@ class NetworkModel(Model):
     def describe(self) -> dict[str, str]:
         self._require_fitted()
         settings, recipe = self.settings, self.recipe
-        shown = [*_DESCRIBED, "neighbour_labels", "input_dropout", "attention_dropout"]
+        shown = [
+            *_DESCRIBED,
+            "neighbour_labels",
+            "weigh_edge_kinds",
+            "input_dropout",
+            "attention_dropout",
+        ]
         shown += ["layers", "hidden", "dropout"] if settings.get("layers", 1) > 1 else []
         words = [
             name if value is True else f"{name} {value}"

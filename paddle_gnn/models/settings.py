@@ -53,6 +53,7 @@ SETTINGS = {
         str, "of the features", choices=("auto", "row", "tfidf", "standard", "none")
     ),
     "structure": Setting(bool, "add degrees and node identities to the features"),
+    "weigh_edge_kinds": Setting(bool, "weigh each kind of edge by how often its ends agree"),
     "text_model": Setting(str, "a pretrained ONNX text model: its name on the Hub, or a folder"),
     "normalize_adjacency": Setting(bool, "scale A + I by the degrees"),
     "class_weight": Setting(str, "make rare classes count as much", choices=("balanced",)),
@@ -144,6 +145,8 @@ def check_settings_suit(model: Configured, graph: "Graph") -> None:
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
         _refuse(model, ((name, reason) for name in ("patience", "refit", "precision", "recall")))
+    if graph.edge_kinds is None or graph.weighted:
+        _refuse(model, [("weigh_edge_kinds", "without kinds of edge, or beside weights")])
     if graph.regression:
         _refuse(model, ((name, "in regression") for name in ("class_weight", "smooth")))
     if not graph.num_features and model.settings.get("scaling") == "standard":

@@ -8,7 +8,7 @@ import numpy as np
 from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.splits import Split
+from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.models.model import Model
 from paddle_gnn.training import footprint
 from paddle_gnn.training.context import Context, Nodes
@@ -40,6 +40,7 @@ class Trees(Model):
         lr, leaves: of each tree.
         random_splits: try one random threshold in each column (Geurts et al. 2006).
         max_rows: train on a sample of so many nodes at most.
+        weigh_edge_kinds: as in `NetworkModel`.
 
     Attributes after `fit`:
         aggregates, forest: the table's columns, and the trees.
@@ -52,21 +53,27 @@ class Trees(Model):
     leaves: int = 12
     random_splits: bool = False
     max_rows: int = 200_000
+    weigh_edge_kinds: bool = False
 
     @property
     def encoding(self) -> dict[str, Any]:
-        return {"text_model": self.text_model}
+        return {"text_model": self.text_model, "weigh_edge_kinds": self.weigh_edge_kinds}
 
     def weighted_members(self) -> list[tuple["Trees", float]]:
         return [(self, 1.0)]
 
     def _fit(self, graph: Graph, history: bool | str, progress: bool | None) -> np.ndarray:
+        grown: Context | None = vars(self).pop("grown_in", None)
         with self._timed("prepare"):
-            context = self.prepare(Context.for_training(graph, **self.encoding), progress)
+            context = self.prepare(grown or Context.for_training(graph, **self.encoding), progress)
         self.notes = list(self.encoder.notes)
-        watched = ("train", "val", "test")[: 2 * bool(history) + (history == "test")]
-        job = Job(context, graph.split, graph.labels, watched, bool(self.class_weight))
-        self.fit_forest(job)
+        job = Job(context, graph.split, graph.labels, balanced=bool(self.class_weight))
+        if grown is None:
+            self.fit_forest(job)
+        self.epochs_run = len(self.forest.roots) // len(self.forest.heads)
+        for part in PARTS[: 2 * bool(history) + (history == "test")]:
+            if len(nodes := getattr(graph.split, part)):
+                self._record(part, self._examples(job, nodes))
         with self._timed("predict"):
             return self.outputs(context, job.known)
 
@@ -92,27 +99,27 @@ class Trees(Model):
                 context, self.hops * (context.graph.num_edges > 0), known
             )
             around = self.neighbourhoods(context)
-            hops = around.label_hops(known)
-
-            def examples(nodes: np.ndarray) -> Examples:
-                nodes = nodes[:: 1 + len(nodes) // _MOST_WATCHED]
-                return Examples(around.table(nodes, [x[nodes] for x in hops]), job.targets(nodes))
-
             rows = np.sort(rng.permutation(len(split.train))[: self.max_rows])
             labels = around.labels_out_of_fold(known, rows, rng)
             bare = rng.permutation(rows)[: len(rows) // _WITHOUT_LABELS * bool(labels)]
             labels = [np.pad(each, [(0, len(bare)), (0, 0)]) for each in labels]
             nodes = split.train[np.append(rows, bare)]
             train = Examples(around.table(nodes, labels), job.targets(nodes))
-            watched = examples(split.val) if len(split.val) else None
+            watched = self._examples(job, split.val) if len(split.val) else None
         with self._timed("train"):
             rounds = rounds or (MOST_ROUNDS if watched else 100)
             growth = Growth(rounds, self.lr, self.leaves, self.random_splits, self.seed)
             self.forest = grow(train, watched, growth, job.pace, context.progress)
             self.epochs_run = len(self.forest.roots) // len(self.forest.heads)
-        for part in job.watched:
-            if len(nodes := getattr(split, part)):
-                self._record(part, examples(nodes))
+
+    def _examples(self, job: Job, nodes: np.ndarray) -> Examples:
+        nodes, around = nodes[:: 1 + len(nodes) // _MOST_WATCHED], self.neighbourhoods(job.context)
+        labels = [hop[nodes] for hop in around.label_hops(job.known)]
+        return Examples(around.table(nodes, labels), job.targets(nodes))
+
+    def keep_for_fit(self, context: Context) -> None:
+        """The next `fit` is on this graph and split, so it need not grow the same trees again."""
+        self.grown_in = context
 
     def _record(self, part: str, examples: Examples) -> None:
         (table, targets), logits = examples, np.float32(0)

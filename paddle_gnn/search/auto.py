@@ -117,7 +117,7 @@ class Auto(Model):
                 shown = done
 
             runner = TrialRunner(graph, folds, self.settings)
-            tuner = Tuner(runner, budget, common, report)
+            tuner = Tuner(runner, budget, common | runner.weighing, report)
             is_redivided = not np.isin(folds[0].held, graph.split.val).all()
             tuner.retraining = self.refit or is_redivided
             waiting = []
@@ -146,7 +146,7 @@ class Auto(Model):
         self.ensemble_weights = list(result.weights.values())
         self.leaderboard = leaderboard(tuner.ranked(), result.weights)
         self.epochs_run = self.members[0].epochs_run
-        self.notes = [*runner.context().encoder.notes, *tuner.notes]
+        self.notes = [*runner.context(weigh_edge_kinds=True).encoder.notes, *tuner.notes]
         self._held_out = result.held_logits, runner.scorer.truth
         folds, measure = len(runner.folds), runner.scorer.measure
         held_out = measure.of(runner.scorer.scored(self.task.probabilities(result.held_logits)))

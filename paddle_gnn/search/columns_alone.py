@@ -54,6 +54,7 @@ def without_edges(graph: Graph, split: Split) -> Graph:
         store=None,
         weighted=False,
         edge_summary=None,
+        edge_kinds=None,
     )
 
 

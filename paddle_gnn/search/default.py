@@ -12,6 +12,7 @@ from paddle_gnn.models.model import Model, require_graph
 from paddle_gnn.models.settings import COMMON, check_settings_suit
 from paddle_gnn.models.sgc import SGC
 from paddle_gnn.models.sign import SIGN
+from paddle_gnn.models.trees import Trees
 from paddle_gnn.propagation.blocks import working_memory
 from paddle_gnn.search.candidates import Settings
 from paddle_gnn.search.ensemble import Scorer
@@ -84,19 +85,23 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
         rivals += tree_families(encoder, outputs, len(folds[0].train), fits=len(folds))[
             : 1 + is_small
         ]
+    rivals += [networks(SGC, {})] * bool(weighing := runner.weighing)
     notes = []
     trials = [sgc := _trial(runner, networks(SGC, {}), common)]
     for family in rivals:
         try:
-            trials.append(_trial(runner, family, common))
+            trials.append(_trial(runner, family.given(weighing), common))
         except InputError as error:  # it does not fit in memory
             notes = [f"left out a rival of SGC: {error}"]
     if is_small and not graph.regression:
-        trials.append(runner.smoothed(sgc))
+        trials.append(runner.smoothed(trials[-1] if weighing and not notes else sgc))
 
     better = [each for each in trials[1:] if _is_clearly_better(runner.scorer, each, sgc)]
     best = min(better, key=lambda trial: trial.loss, default=sgc)
     model = best.family.start(common).model
+    split, grown = graph.split, best.fitted[0].model if best.fitted else None
+    if isinstance(grown, Trees) and len(folds) == 1 and len(folds[0].train) == len(split.train):
+        (model := grown).keep_for_fit(runner.context(**grown.encoding))
     if best is not sgc:
         notes.append(
             f"chose {model!r}, whose {TITLES[runner.scorer.measure.name]} is clearly better than "

@@ -1,7 +1,7 @@
 """The models that are searched: where each family starts, and the steps that lead on from there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from paddle_gnn.features.encoder import Encoder
@@ -58,6 +58,9 @@ class Family:
     start: Callable[[Settings], Candidate]
     self_trained: bool = False
     follows: "Family | None" = None
+
+    def given(self, settings: Settings) -> "Family":
+        return replace(self, start=lambda common: self.start(common | settings))
 
 
 def networks(

@@ -80,15 +80,30 @@ class TrialRunner:
         self.scorer = Scorer(self.task, np.concatenate(truths), measure, balanced)
         self._first_scorer = self.scorer.of(truths[0])
         self._text_model = settings["text_model"]
-        self._contexts: dict[tuple[str, bool], Context] = {}
-        self._contexts[self.context().encoder.scaling, False] = self.context()
+        self._contexts: dict[tuple[str, bool, bool], Context] = {}
+        self._contexts[self.context().encoder.scaling, False, False] = self.context()
 
-    def context(self, scaling: str = "auto", structure: bool = False, **_: object) -> Context:
-        if (scaling, structure) not in self._contexts:
-            more = {"structure": structure, "text_model": self._text_model}
+    def context(
+        self,
+        scaling: str = "auto",
+        structure: bool = False,
+        weigh_edge_kinds: bool = False,
+        **_: object,
+    ) -> Context:
+        if (key := (scaling, structure, weigh_edge_kinds)) in self._contexts:
+            return self._contexts[key]
+        if weigh_edge_kinds:
+            fitted = self.context(scaling, structure).weighing_kinds()
+        else:
+            more: Settings = {"structure": structure, "text_model": self._text_model}
             fitted = Context.for_training(self.graph, scaling, **more)
-            self._contexts[scaling, structure] = _CachingContext(**vars(fitted))
-        return self._contexts[scaling, structure]
+        return self._contexts.setdefault(key, _CachingContext(**vars(fitted)))
+
+    @property
+    def weighing(self) -> Settings:
+        """The keyword for candidates, where the kinds of edge differ."""
+        differ = self.context(weigh_edge_kinds=True).encoder.kind_weights
+        return {"weigh_edge_kinds": True} if differ else {}
 
     def run(
         self, family: Family, candidate: Candidate, folds: list[Fold], pace: Pace, rival: float
@@ -125,17 +140,24 @@ class TrialRunner:
         accuracy = self.task.score(scored.truth, scored.predicted)
         return self.scorer.loss(probabilities), accuracy, self.scorer.measure.of(scored)
 
-    def smooth(self, smoothing: Smoothing, fold: Fold, logits: np.ndarray) -> np.ndarray:
+    def smooth(
+        self, smoothing: Smoothing, fold: Fold, logits: np.ndarray, weighed: bool = True
+    ) -> np.ndarray:
         """Every node's logits, with the labels of those that train in ``fold``."""
         known = KnownLabels.of(self.task, fold.train, fold.labels[fold.train], len(logits))
-        return smoothing.apply(self.task, self.graph, logits, known, self.context().weight_unit)
+        context = self.context(weigh_edge_kinds=weighed)
+        return smoothing.apply(self.task, context.graph, logits, known, context.weight_unit)
 
     def smoothed(self, trial: Trial) -> Trial:
         """What a network's ``trial`` would have been with ``smooth=True``."""
         pairs = zip(trial.folds, trial.fitted)
-        logits = [self.smooth(Smoothing(), fold, each.logits())[fold.held] for fold, each in pairs]
+        weighed = trial.fitted[0].model.settings["weigh_edge_kinds"]
+        logits = [
+            self.smooth(Smoothing(), fold, each.logits(), weighed)[fold.held]
+            for fold, each in pairs
+        ]
         probabilities = self.scorer.calibrated(np.vstack(logits))[0]
-        family = Family(lambda common: trial.family.start(common | {"smooth": True}))
+        family = trial.family.given({"smooth": True})
         figures = *self._figures(probabilities), trial.first_loss, trial.seconds
         return Trial(f"{trial.title}, smooth", family, trial.folds, [], probabilities, *figures)
 

@@ -121,9 +121,13 @@ class Tuner:
                 return
 
     def _claim(self, best: Trial) -> float:
-        """The lowest goes next. A step often takes twice as long as the trial that it leaves."""
+        """The lowest goes next. A step often takes twice as long as the trial that it leaves.
+
+        A family's first trial says little, so its gap counts only once it has had a step.
+        """
         step = 0 if self.budget.trials else 2 * best.seconds
-        return (self._spent[best.family] + step) * math.exp(self._gap(best) / _NEAR)
+        gap = self._gap(best) if best.family in self._momentum else 0
+        return (self._spent[best.family] + step) * math.exp(gap / _NEAR)
 
     def _step_from(self, best: Trial) -> bool:
         family = best.family

@@ -97,6 +97,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
         read_options=manifest["read_options"],
         weighted=manifest["weighted"] if manifest["version"] > 1 else "weights" in arrays,
         edge_summary=EdgeSummary(tuple(summed), arrays["edge_summary"]) if summed else None,
+        edge_kinds=arrays.get("edge_kinds"),
     )
 
 

@@ -160,6 +160,7 @@ class OnDisk(Backend):
         elif "features" not in self._written:
             self.keep_features(checked_features(features), graph.feature_names)
         self.save("edge_summary", graph.edge_summary and graph.edge_summary.matrix)
+        self.save("edge_kinds", graph.edge_kinds)
         self.save("labels", graph.labels)
         for part in PARTS:
             self.save(part, getattr(graph.split, part), np.int64)

@@ -92,12 +92,21 @@ class Context:
     labels: Features | None = None
 
     @staticmethod
-    def for_training(graph: Graph, scaling: str = "auto", **more: Any) -> "Context":
+    def for_training(
+        graph: Graph, scaling: str = "auto", weigh_edge_kinds: bool = False, **more: Any
+    ) -> "Context":
         """With an encoder that is fitted to ``graph``, with ``more`` keywords of `Encoder.fit`."""
         numbers = Numbers(graph)
         encoder = Encoder.fit(graph, scaling, numbers, **more)
         unit = encoder.edge_weights.unit if encoder.edge_weights else 1.0
-        return Context(graph, encoder, encoder.reader(graph, numbers=numbers), unit)
+        context = Context(graph, encoder, encoder.reader(graph, numbers=numbers), unit)
+        return context.weighing_kinds() if weigh_edge_kinds else context
+
+    def weighing_kinds(self) -> "Context":
+        if (encoder := self.encoder.weighing_kinds(self.graph)) is self.encoder:
+            return self
+        shared = {name: self.cache[name] for name in self.cache.keys() & {"features"}}
+        return replace(self, graph=encoder.weighed(self.graph), encoder=encoder, cache=shared)
 
     @staticmethod
     def for_predicting(graph: Graph, encoder: Encoder, reads_edges: bool) -> "Context":
@@ -110,7 +119,7 @@ class Context:
             if note not in said:
                 said.add(note)
                 notify(note)
-        return Context(graph, encoder, read, unit)
+        return Context(encoder.weighed(graph), encoder, read, unit)
 
     @property
     def features(self) -> Features:

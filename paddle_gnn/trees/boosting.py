@@ -90,6 +90,7 @@ def _boosters(train: Examples, val: Examples | None, growth: Growth) -> tuple[li
         "feature_fraction": 0.5,
         "lambda_l2": 3,
         "max_bin": 63,
+        "bin_construct_sample_cnt": 20_000,
         "feature_pre_filter": False,
         "num_threads": min(thread_count(), 1 + train.table.size // _CELLS_FOR_A_THREAD),
         "deterministic": True,

@@ -5,11 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from paddle_gnn.features.categories import batches_of, some_values
+from paddle_gnn.graph import edge_kinds
 from paddle_gnn.graph.adjacency import Adjacency
-from paddle_gnn.graph.builder import Backend, RawGraph
+from paddle_gnn.graph.builder import Backend, EdgeFacts, RawGraph
 from paddle_gnn.graph.dates import are_dates, find_order
-from paddle_gnn.graph.edge_summary import EdgeSummary, summarize_edges, summary_names
+from paddle_gnn.graph.edge_summary import summarize_edges, summary_names
 from paddle_gnn.graph.edges import EdgeStream, checked_chunks, edges_of_matrix
 from paddle_gnn.io.folders import Files
 from paddle_gnn.io.formats.options import ReadOptions, is_off
@@ -54,7 +57,7 @@ def _summarize(
     options: ReadOptions,
     backend: Backend,
     adjacency: Adjacency,
-) -> EdgeSummary | None:
+) -> EdgeFacts:
     """None for a plain list of edges, which has each about once, or once in each direction."""
     tables, edges = numbered.edges, max(adjacency.num_edges, 1)
     if not readings and not options.hint("edge_repeats"):
@@ -65,10 +68,19 @@ def _summarize(
         )
         is_mirrored = not adjacency.directed and abs(rows / edges - 2) < _ABOUT
         if rows / edges < 1 + _ABOUT or is_mirrored or options.roles_hint is not None:
-            return None
+            return None, None
     columns = [reading.column for reading in readings]
     backend.require(14 * adjacency.num_nodes * len(summary_names(columns)), "Summing the edges")
-    return summarize_edges(edge_rows(tables, readings, numbered.index), columns, adjacency.indptr)
+    cells, kinds, entries = (
+        edge_rows(tables, readings, numbered.index),
+        None,
+        len(adjacency.indices),
+    )
+    if any(edge_kinds.kind_columns(columns)) and entries <= edge_kinds.MOST_ENTRIES:
+        backend.require(edge_kinds.BYTES_PER_ENTRY * entries, "Keeping the kinds of the edges")
+        kinds = np.zeros(entries, np.uint32)
+        cells = edge_kinds.marking_kinds(cells, columns, adjacency, kinds)
+    return summarize_edges(cells, columns, adjacency.indptr), kinds
 
 
 def _date_orders(raw: RawGraph, options: ReadOptions) -> dict[str, Any]:
