@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from paddle_gnn.features.encoder import Encoder
+from paddle_gnn.features.structure import Structure
 from paddle_gnn.models.appnp import APPNP
 from paddle_gnn.models.gat import GAT
 from paddle_gnn.models.gcn import GCN
@@ -123,7 +124,7 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
     sign = networks(SIGN, _LINEAR | {"hops": (1, 2, 3, 4)})
     ssgc = networks(SSGC, _AVERAGED, {"hops": 8})
     hidden = {"layers": 2, "epochs": 50}
-    hidden_sign = networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, hidden, follows=sign)
+    perceptron = networks(SIGN, _HIDDEN | {"hops": (1, 2, 3)}, hidden, follows=sign)
     gcn = networks(GCN, convolution, batches, follows=sgc)
     gat = networks(GAT, _HIDDEN, batches, follows=gcn)
     teleports = {"alpha": _ALPHAS, "hops": (5, 10, 16)}
@@ -138,10 +139,12 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
     mlp = networks(MLP, _LINEAR, {"layers": 1, "optimizer": "adamw"})
     if is_tabular(encoder):
         mlp = mlp if batches else networks(MLP, _HIDDEN | {"layers": (1, 2)}, {"epochs": 50})
-        return [sgc, mlp, *trees, sign, hidden_sign, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
+        return [sgc, mlp, *trees, sign, perceptron, *deep_sage, *wide_sage, gcn, ssgc, gat, appnp]
     if train_size < MANY_LABELS:
-        return [sgc, mlp, sign, ssgc, gcn, appnp, hidden_sign, gat]
-    return [sgc, mlp, sign, ssgc, hidden_sign, *trees[1:], *wide_sage, gcn, appnp, gat, *deep_sage]
+        return [sgc, mlp, sign, ssgc, gcn, appnp, perceptron, gat]
+    if encoder.parts_of(Structure):  # identities say nothing until they have travelled far
+        perceptron = networks(SGC, _HIDDEN | {"hops": (4, 6, 8)}, hidden | {"hops": 6})
+    return [sgc, mlp, sign, ssgc, perceptron, *trees[1:], *wide_sage, gcn, appnp, gat, *deep_sage]
 
 
 def self_trained_families() -> list[Family]:

@@ -19,6 +19,7 @@ from paddle_gnn.trees.forest import Forest
 _DEEPEST = 10  # an exported program takes a step for each level
 _CELLS_FOR_A_THREAD = 500_000
 _LEAST_GAIN = 1e-3  # of the first loss; on easy data it would otherwise fall without end
+_MOST_TRIED = 100  # columns, by each tree
 _PATIENCE = 2.5  # rounds without a better validation loss, times the rate
 
 
@@ -87,7 +88,7 @@ def _boosters(train: Examples, val: Examples | None, growth: Growth) -> tuple[li
         "max_depth": _DEEPEST,
         "min_data_in_leaf": int(np.clip(len(train.table) // 50, 1, 20)),
         "min_data_in_bin": 1,
-        "feature_fraction": 0.5,
+        "feature_fraction": min(0.5, _MOST_TRIED / train.table.shape[1]),
         "lambda_l2": 3,
         "max_bin": 63,
         "bin_construct_sample_cnt": 20_000,
