@@ -17,6 +17,7 @@ from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import QuantileTransformer, normalize
+from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
 MEASURES = {
@@ -55,6 +56,16 @@ def edge_aggregates(columns, ends, count):
     return np.hstack([np.empty((count, 0)), *parts])
 
 
+def kind_weights(edges, ends, y, train):
+    """How often each kind of edge joins training rows of one class, where kinds differ in that."""
+    known = np.isin(ends, train).all(axis=0)
+    agree = pd.Series(y[ends[0]] == y[ends[1]])[known]
+    for _, kinds in edges.loc[:, edges.nunique() < 30].items():
+        if np.ptp(shares := agree.groupby(kinds).mean()) > 0.5:
+            return kinds.map(shares).fillna(0.5).clip(0.1).to_numpy()
+    return np.ones(len(edges))
+
+
 def extremes(adjacency, x):
     connected = np.diff(adjacency.indptr) > 0
     for extreme in (np.fmin, np.fmax):
@@ -86,18 +97,19 @@ def linear(features, operator, y, train, is_number):
     for hops in range(5):
         if hops in (0, 2, 4) and rows.nnz < 3e6:
             x = rows @ features
+            x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
             size = x.multiply(x).sum() / len(train)
             for strength in (3, 100):
-                model = (
-                    Ridge(1 / strength)
-                    if is_number
-                    else LogisticRegression(C=strength, max_iter=40)
-                )
+                model = LogisticRegression(C=strength, max_iter=60)
+                if is_number:
+                    model = Ridge(1 / strength)
+                elif y.max() >= 10:  # far faster on many classes, and as good
+                    model = LinearSVC(C=strength**0.5 / 3, tol=0.03)
                 model.fit(x / size**0.5, y[train])
                 scores = features @ np.atleast_2d(model.coef_).T / size**0.5
                 for _ in range(hops):
                     scores = operator @ scores
-                scores = scores + model.intercept_
+                scores = (scores + model.intercept_) * (4 if isinstance(model, LinearSVC) else 1)
                 is_two = scores.shape[1] == 1 and not is_number
                 yield (
                     scores
@@ -138,8 +150,10 @@ def main(folder, label, measure):
     targets = y[:, None] if is_number else np.eye(y.max() + 1, dtype=np.float32)[y]
 
     ends = [pd.Index(nodes["id"]).get_indexer(edges.pop(end)) for end in ("source", "target")]
-    adjacency = sp.csr_array((np.ones(len(edges), np.float32), ends), (count, count))
-    adjacency = ((adjacency + adjacency.T) > 0).astype(np.float32)
+    weights = np.ones(len(edges)) if is_number else kind_weights(edges, ends, y, train)
+    once = pd.Series(weights).groupby(ends).max()
+    adjacency = sp.csr_array((once, once.index.to_frame().to_numpy().T), (count, count))
+    adjacency = adjacency.maximum(adjacency.T).astype(np.float32)
     degrees, mean = adjacency.sum(axis=1), normalize(adjacency, "l1")
     scale = sp.diags_array((degrees + 1) ** -0.5)
     operator = (scale @ (adjacency + sp.eye_array(count)) @ scale).tocsr().astype(np.float32)

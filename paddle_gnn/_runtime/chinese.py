@@ -24,6 +24,9 @@ CHINESE = {
     "Do not rely on it.": (
         "在抽样误差范围内，这并不优于基线：{trivial}为 {baseline}。请不要依赖这个模型。"
     ),
+    "These nodes also tuned the model, so this flatters it a little.": (
+        "这些节点也参与了调参，因此这个结果略微偏高。"
+    ),
     "No node was held out, so this flatters the model.": "没有留出的节点，因此这个结果偏高。",
     "It finds {found:,} of the {support:,} nodes of the class {class}, with {false_alarms:,} "
     "false alarm(s).": "类别 {class} 共有 {support:,} 个节点，模型找到 {found:,} 个，"

@@ -36,10 +36,8 @@ class Program(paddle.nn.Layer):
         self.model, self.directed = model, bool(model.read_options.get("directed"))
         self.repeats = model.read_options.get("repeats") or "max"
         self.smoothing = model.smoothing
-        self.offsets = constant(np.array([[0, -1, 1]]) * model.half_width)
-        self.widening = constant(
-            np.array([[0, -1, 1]]) * (model.lone_half_width - model.half_width)
-        )
+        ends, (usual, lone) = np.array([[0, -1, 1]]), model.intervals
+        self.offsets, self.widening = constant(ends * usual), constant(ends * (lone - usual))
 
     def input_specs(self) -> list[Any]:
         numeric, coded = len(self.columns.features), len(self.columns.codes)

@@ -5,8 +5,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import MISSING, dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -20,12 +20,12 @@ from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.models import display, saving
+from paddle_gnn.models.keywords import Keywords
 from paddle_gnn.models.provenance import held_out
 from paddle_gnn.models.provenance.record import Provenance
 from paddle_gnn.models.settings import check_settings, check_settings_suit, effective
 from paddle_gnn.training import metrics
 from paddle_gnn.training.calibration import (
-    FEWEST_NODES,
     Calibration,
     fit_calibration,
     representative,
@@ -33,6 +33,7 @@ from paddle_gnn.training.calibration import (
 from paddle_gnn.training.classes import aligned_labels, with_learnable_classes
 from paddle_gnn.training.fitted import Member
 from paddle_gnn.training.footprint import scoring_step
+from paddle_gnn.training.intervals import Intervals
 from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.loop import DIVERGED
 from paddle_gnn.training.measures import Measure, Scored, measure_for
@@ -40,7 +41,7 @@ from paddle_gnn.training.regression import Regression
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.task import Task
 from paddle_gnn.training.tasks import TASKS, Multilabel, task_of
-from paddle_gnn.training.threshold import FEWEST_CASES, Threshold, best_cut
+from paddle_gnn.training.threshold import Threshold, fit_threshold
 
 if TYPE_CHECKING:
     from paddle_gnn.explain.explanation import Explanation
@@ -52,7 +53,6 @@ _FEW_LABELS = (
     "the model reads known labels, and only {:,} of {}'s nodes have one, so it may do worse "
     "than it scored. Add the labelled nodes, and the edges to them, if there are any"
 )
-_MOST_RANKED = 100_000
 _SAVED = ("epochs_run", "history", "notes", "read_options")
 _NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))
 # One thread at a time uses a model. The locks are kept apart so that a model can be copied.
@@ -60,7 +60,7 @@ _LOCKS: "WeakKeyDictionary[Model, threading.RLock]" = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Model(ABC):
+class Model(Keywords, ABC):
     """The base of all models.
 
     Args:
@@ -76,8 +76,7 @@ class Model(ABC):
     Attributes after `fit`:
         classes: the class names, in the order of `predict_proba`'s columns.
         task: whether a node has one class, several, or a number.
-        half_width: in regression, of the interval around a logit. ``lone_half_width`` is that
-            of a node without a known label next to it.
+        intervals: in regression, their half widths around a logit.
         measure: the figure that it is reported by.
         threshold: the probability from which a rare class is given, or None.
         leaderboard: if it was chosen among others, how each did on held-out nodes.
@@ -105,7 +104,7 @@ class Model(ABC):
         self.smoothing: Smoothing | None = None
         self._held_out: tuple[np.ndarray, np.ndarray] | None = None
         vars(self).pop("calibration", None)
-        self.half_width = self.lone_half_width = 0.0
+        self.intervals = Intervals()
         self.measure: Measure | None = None
         self.threshold: Threshold | None = None
         self.leaderboard: list[dict[str, Any]] = []
@@ -119,7 +118,7 @@ class Model(ABC):
         self._trained_with: dict[str, Any] = {}
         # A graph is immutable, so what is known of one holds for as long as it lives.
         self._latest: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
-        self._accompanied: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
+        self._widths: WeakKeyDictionary[Graph, np.ndarray] = WeakKeyDictionary()
         self._recognised: WeakKeyDictionary[Graph, Split] = WeakKeyDictionary()
 
     @abstractmethod
@@ -182,46 +181,10 @@ class Model(ABC):
         return self.smoothing is not None
 
     @property
-    def _trained_on(self) -> int:
-        return self.provenance.counts[0] if self.provenance else 0
-
-    @property
     def sought(self) -> int | None:
         """The position of a rare class, or of the one that a threshold was asked for."""
         measure = self.measure
         return measure.positive if measure and (measure.rare or self.threshold) else None
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__.lower()
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The keywords that make an equal, unfitted model."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """`settings`, under scikit-learn's name."""
-        return self.settings
-
-    def set_params(self: Self, **settings: Any) -> Self:
-        for name in settings.keys() - self.settings.keys():
-            raise InputError(f"{type(self).__name__} has no keyword {name}.")
-        vars(self).update(settings)
-        return self
-
-    def __sklearn_clone__(self: Self) -> Self:
-        return type(self)(**self.settings)
-
-    def __repr__(self) -> str:
-        words = [
-            getattr(value, "__name__", repr(value))
-            if each.default is MISSING
-            else f"{each.name}={value!r}"
-            for each in sorted(fields(self), key=lambda each: each.default is not MISSING)
-            if (value := getattr(self, each.name)) != each.default
-        ]
-        return f"{type(self).__name__}({', '.join(words)})"
 
     def _repr_html_(self) -> str:
         if not len(self.classes):
@@ -284,8 +247,8 @@ class Model(ABC):
             self.read_options["task"] = "regression"
             if self.task.bend:
                 self.notes.append("the label has a long tail, so it is learned as a logarithm")
-            self.half_width = self.task.half_width(*self._for_the_interval(graph))
-            self.lone_half_width = max(self.half_width, self._lone_half_width(self.task, graph))
+            predict = partial(self.raw_logits, graph) if self.reads_labels else None
+            self.intervals = Intervals.fit(self.task, graph, self._held_out, predict, self.notes)
         if self._seeks_cases:
             self._set_threshold(graph, logits)
         return logits
@@ -303,47 +266,21 @@ class Model(ABC):
 
     def _set_threshold(self, graph: Graph, logits: np.ndarray) -> None:
         assert self.measure and self.measure.positive is not None and self._held_out
-        positive, (held_logits, labels) = self.measure.positive, self._held_out
-        name = self.classes[positive]
-        if np.count_nonzero(is_case := labels == positive) >= FEWEST_CASES:
-            scores = self.calibrated(held_logits)[:, positive]
-            cut, note = best_cut(is_case, scores, self.precision, self.recall)
-        elif self.precision or self.recall:
-            raise InputError(
-                f"A precision or a recall needs {FEWEST_CASES} validation nodes of the class "
-                f"{name}, and {graph.name} has {is_case.sum()}."
-            )
-        else:
-            some = np.arange(0, graph.num_nodes, 1 + graph.num_nodes // _MOST_RANKED)
-            share = np.mean(graph.labels[graph.split.train] == positive)
-            scores = self.calibrated(logits[some])[:, positive]
-            cut = min(float(np.nextafter(np.quantile(scores, 1 - share), np.float32(1))), 0.5)
-            note = "too few cases validate, so it flags about the share that training has"
-        if cut is not None:
-            self.threshold = Threshold(positive, cut)
-            self.notes.append(f"the class {name} is given from a probability of {cut:.3g}: {note}")
-
-    def _for_the_interval(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        """Errors on the training nodes would make it too narrow, so a constant's stand in."""
-        if self._held_out is not None and len(self._held_out[1]) >= FEWEST_NODES:
-            return self._held_out
-        self.notes.append("too few validation nodes, so intervals are as wide as the labels")
-        return np.zeros((len(graph.split.train), 1)), graph.labels[graph.split.train]
-
-    def _lone_half_width(self, task: Regression, graph: Graph) -> float:
-        if not self.reads_labels:
-            return 0.0
-        nodes = graph.split.val if len(graph.split.val) >= FEWEST_NODES else graph.split.train
-        nobody = KnownLabels.of(task, nodes[:0], graph.labels[:0], graph.num_nodes)
-        return task.half_width(self.raw_logits(graph, nobody)[nodes], graph.labels[nodes])
+        self.threshold, note = fit_threshold(
+            graph,
+            self.measure.positive,
+            logits,
+            self._held_out,
+            self.calibrated,
+            self.precision,
+            self.recall,
+        )
+        self.notes += [note] * bool(note)
 
     def _half_widths(self, graph: Graph, nodes: Any) -> Any:
-        if (known := self.known_labels(graph)) is None:
-            return self.half_width
-        if graph not in self._accompanied:
-            self._accompanied[graph] = known.are_near(graph.adjacency)
-        is_near = np.reshape(self._accompanied[graph][nodes], (-1, 1))
-        return np.where(is_near, self.half_width, self.lone_half_width)
+        if graph not in self._widths:
+            self._widths[graph] = self.intervals.on(graph, self.known_labels(graph))
+        return np.reshape(self._widths[graph][nodes], (-1, 1))
 
     def _smoothed(self, graph: Graph, logits: np.ndarray, known: KnownLabels | None) -> np.ndarray:
         if self.smoothing is None or known is None:
@@ -351,20 +288,20 @@ class Model(ABC):
         weighed, unit = self.encoder.weighed(graph), self.encoder.weight_unit(graph)
         return self.smoothing.apply(self.task, weighed, logits, known, unit)
 
+    @serial_blas()
+    def _predict(self, graph: Graph) -> np.ndarray:
+        known = self.known_labels(graph)
+        trained_on = self.provenance.counts[0] if self.provenance else 0
+        if known and 10 * len(known.nodes) < min(graph.num_nodes, trained_on):
+            notify(_FEW_LABELS.format(len(known.nodes), graph.name))
+        return self._smoothed(graph, self.raw_logits(graph, known), known)
+
     def logits(self, graph: Graph) -> np.ndarray:
         """Uncalibrated scores [N, C], to read only."""
         with self._in_use(graph):
             if graph not in self._latest:
                 self._latest.clear()
-                with serial_blas():
-                    known = self.known_labels(graph)
-                    if known is not None and 10 * len(known.nodes) < min(
-                        graph.num_nodes, self._trained_on
-                    ):
-                        notify(_FEW_LABELS.format(len(known.nodes), graph.name))
-                    self._latest[graph] = self._smoothed(
-                        graph, self.raw_logits(graph, known), known
-                    )
+                self._latest[graph] = self._predict(graph)
             logits = self._latest[graph].view()
         logits.flags.writeable = False
         return logits
@@ -536,15 +473,7 @@ class Model(ABC):
             "name": self.name,
             "settings": {name: value for name, value in settings.items() if not callable(value)},
             "task": self.task.name,
-            **(
-                {
-                    "scale": vars(self.task),
-                    "half_width": self.half_width,
-                    "lone_half_width": self.lone_half_width,
-                }
-                if self.regression
-                else {}
-            ),
+            **({"scale": vars(self.task), **self.intervals._asdict()} if self.regression else {}),
             "classes": self.classes.tolist(),
             **self.calibration._asdict(),
             **{name: getattr(self, name) for name in _SAVED},
@@ -563,8 +492,7 @@ class Model(ABC):
         model = cls(**keywords)
         model.classes = np.array(state["classes"])
         model.task = TASKS[state["task"]](**state.get("scale", {"outputs": len(model.classes)}))
-        model.half_width = state.get("half_width", 0.0)
-        model.lone_half_width = state.get("lone_half_width", 0.0)
+        model.intervals = Intervals(*(state.get(name, 0.0) for name in Intervals._fields))
         model.calibration = Calibration(state["temperature"], state["label_noise"])
         for name in _SAVED:
             setattr(model, name, state[name])

@@ -28,6 +28,7 @@ _CLEARLY = 2  # standard errors
 # Rivals are weighed by their work, and not by the clock. Each of these takes a few seconds.
 _MOST_PRODUCTS = 2_000_000_000  # edges and feature cells, times outputs
 _MOST_LEAVES = 5_000_000  # nodes times outputs, for each round of trees
+_NO_RIVALS = "tried no rival of SGC: the graph is too large, or memory too short"
 
 
 def fit(
@@ -59,7 +60,7 @@ def fit(
 
 
 def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]], list[str]]:
-    """An unfitted model, the leaderboard, and notes."""
+    """The model to fit, the leaderboard, and notes."""
     common, outputs = shared_settings(settings), graph.num_classes
     cells = len(graph.adjacency.indices) + footprint.stored_cells(graph)
     is_small = cells * outputs <= _MOST_PRODUCTS
@@ -72,19 +73,14 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
         or not (is_small or has_few_leaves)
         or not footprint.fits(graph, footprint.search_memory(graph) + blocks)
     ):
-        return (
-            SGC(**common),
-            [],
-            ["tried no rival of SGC: the graph is too large, or memory too short"],
-        )
+        return SGC(**common), [], [_NO_RIVALS]
 
     folds = make_folds(graph, np.random.default_rng(common["seed"]))
     runner = TrialRunner(graph, folds, settings)
     rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small]
     if has_few_leaves and has_facts(encoder := runner.context().encoder):
-        rivals += tree_families(encoder, outputs, len(folds[0].train), fits=len(folds))[
-            : 1 + is_small
-        ]
+        trees = tree_families(encoder, outputs, len(folds[0].train), fits=len(folds))
+        rivals += trees if is_small else trees[:1]
     rivals += [networks(SGC, {})] * bool(weighing := runner.weighing)
     notes = []
     trials = [sgc := _trial(runner, networks(SGC, {}), common)]

@@ -12,6 +12,7 @@ from paddle_gnn.nn.network import Inputs
 from paddle_gnn.propagation.sparse import Normalization
 from paddle_gnn.training.calibration import Calibration
 from paddle_gnn.training.context import Context, GraphView, Nodes
+from paddle_gnn.training.intervals import Intervals
 from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.smoothing import Smoothing
 from paddle_gnn.training.task import Task
@@ -65,8 +66,7 @@ class FittedModel(Protocol):
 
     task: Task
     classes: np.ndarray
-    half_width: float
-    lone_half_width: float
+    intervals: Intervals
     read_options: dict[str, Any]
     smoothing: Smoothing | None
     threshold: Threshold | None

@@ -76,8 +76,8 @@ def _summarize(
         None,
         len(adjacency.indices),
     )
-    if any(edge_kinds.kind_columns(columns)) and entries <= edge_kinds.MOST_ENTRIES:
-        backend.require(edge_kinds.BYTES_PER_ENTRY * entries, "Keeping the kinds of the edges")
+    has_room = backend.can_hold(edge_kinds.BYTES_PER_ENTRY * entries)
+    if any(edge_kinds.kind_columns(columns)) and entries <= edge_kinds.MOST_ENTRIES and has_room:
         kinds = np.zeros(entries, np.uint32)
         cells = edge_kinds.marking_kinds(cells, columns, adjacency, kinds)
     return summarize_edges(cells, columns, adjacency.indptr), kinds
