@@ -64,6 +64,14 @@ def test_the_default_keeps_sgc_where_it_does_well_and_is_repeatable(fraud, monke
     assert "pg.SGC" in refusal(pg.fit, graph, hops=3)
 
 
+def test_on_noise_the_default_gives_the_commonest_class():
+    rng = np.random.default_rng(0)
+    labels = rng.choice(3, 2000, p=[0.5, 0.25, 0.25])
+    features = sp.random(2000, 3000, 0.01, "csr", random_state=0, data_rvs=np.ones)
+    graph = pg.Graph.from_arrays(rng.integers(0, 2000, (2000, 2)), features, labels).with_split(0.1)
+    assert pg.SGC().fit(graph).score(graph) < 0.46 and set(pg.fit(graph).predict(graph)) == {0}
+
+
 def test_a_large_graph_gets_the_rivals_that_fit(fraud, monkeypatch):
     monkeypatch.setattr(default, "_MOST_PRODUCTS", 0)
     assert sorted(row["model"][:3] for row in pg.fit(fraud).leaderboard) == ["SGC", "SGC", "Tre"]

@@ -248,7 +248,10 @@ class Model(Keywords, ABC):
             if self.task.bend:
                 self.notes.append("the label has a long tail, so it is learned as a logarithm")
             predict = partial(self.raw_logits, graph) if self.reads_labels else None
-            self.intervals = Intervals.fit(self.task, graph, self._held_out, predict, self.notes)
+            unseen = None if self.trains_on_validation else logits
+            self.intervals = Intervals.fit(
+                self.task, graph, self._held_out, predict, unseen, self.notes
+            )
         if self._seeks_cases:
             self._set_threshold(graph, logits)
         return logits

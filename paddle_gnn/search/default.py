@@ -28,6 +28,8 @@ _CLEARLY = 2  # standard errors
 # Rivals are weighed by their work, and not by the clock. Each of these takes a few seconds.
 _MOST_PRODUCTS = 2_000_000_000  # edges and feature cells, times outputs
 _MOST_LEAVES = 5_000_000  # nodes times outputs, for each round of trees
+_CRUSHING_DECAY = 1000.0  # it leaves the bias alone, which holds the shares of the classes
+_NOTHING_LEARNED = "no model clearly beats the commonest class, so every node gets that"
 _NO_RIVALS = "tried no rival of SGC: the graph is too large, or memory too short"
 
 
@@ -93,6 +95,9 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
         trials.append(runner.smoothed(trials[-1] if weighing and not notes else sgc))
 
     better = [each for each in trials[1:] if _is_clearly_better(runner.scorer, each, sgc)]
+    if not better and _is_worse_than_a_constant(runner, sgc):
+        constant = SGC(hops=0, weight_decay=_CRUSHING_DECAY, **common)
+        return constant, leaderboard(trials, {}), [*notes, _NOTHING_LEARNED]
     best = min(better, key=lambda trial: trial.loss, default=sgc)
     model = best.family.start(common).model
     split, grown = graph.split, best.fitted[0].model if best.fitted else None
@@ -113,6 +118,18 @@ def _is_clearly_better(scorer: Scorer, rival: Trial, sgc: Trial) -> bool:
     lead = measure.sign * (rival.score - measure.baseline(ours.truth, scorer.task.outputs))
     own_error = standard_error(lambda rows: measure.of(ours.take(rows)), len(ours.truth))
     return gain > _CLEARLY * error and lead > _CLEARLY * own_error
+
+
+def _is_worse_than_a_constant(runner: TrialRunner, trial: Trial) -> bool:
+    """As is a model that has learned noise, where one class is commoner than the others."""
+    scorer, graph, truth = runner.scorer, runner.graph, runner.scorer.truth
+    if scorer.measure.name != "accuracy" or truth.ndim > 1 or scorer.balanced:
+        return False
+    ours = scorer.scored(trial.probabilities)
+    commonest = np.bincount(graph.labels[graph.split.train]).argmax()
+    constant = ours._replace(predicted=np.full_like(truth, commonest))
+    gain, error = advantage(scorer.measure, constant, ours)
+    return gain > _CLEARLY * error
 
 
 def _trial(runner: TrialRunner, family: Family, common: Settings) -> Trial:
