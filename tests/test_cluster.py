@@ -139,5 +139,5 @@ def test_a_fault_is_one_message_and_the_run_resumes(
     signal.signal(signal.SIGINT, before)
     assert found == status
     assert capsys.readouterr().err.splitlines()[-1].startswith(message)
-    assert main(["train", str(store), "--memory", "100G"]) == 0
+    assert main(["train", str(store), "--model", "sgc", "--memory", "100G"]) == 0
     assert "going on from finished blocks" in capsys.readouterr().err
