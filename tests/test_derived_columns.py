@@ -242,7 +242,7 @@ def test_names_that_only_sometimes_repeat_keep_their_words(tmp_path):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_kinds_of_edge_are_weighed_as_a_column_of_weights_would_be(directed, tmp_path):
+def test_kinds_of_edge_are_weighed_as_a_column_of_weights_would_be(directed, tmp_path, capsys):
     rng, labels = np.random.default_rng(0), np.arange(900) % 3
     nodes = pd.DataFrame({"id": range(900), "x": labels + rng.normal(0, 2, 900), "label": labels})
     source, is_friend = rng.integers(0, 900, 9000), rng.random(9000) < 0.5
@@ -272,6 +272,16 @@ def test_kinds_of_edge_are_weighed_as_a_column_of_weights_would_be(directed, tmp
     np.testing.assert_allclose(served, expected, atol=1e-3)
     plain = pg.load(saved(tmp_path / "plain", nodes, edges[["source", "target"]]), quiet=True)
     assert "'kind'" in refusal(loaded.predict, plain)
+
+    def later(edges):
+        return pg.load(
+            saved(tmp_path / "later", nodes, edges), roles_hint=loaded.read_options, quiet=True
+        )
+
+    assert "as in training" in refusal(loaded.predict, later(edges.assign(kind="pal")))
+    for changed, words in ((edges.replace("friend", "pal"), "never saw"), (edges[:0], "no edges")):
+        loaded.predict(later(changed))
+        assert words in capsys.readouterr().err
 
 
 def test_edges_in_another_unit_get_a_note(tmp_path, capsys):

@@ -11,6 +11,8 @@ CHINESE = {
     "a ranking by chance": "随机排序",
     "one constant answer": "固定答案",
     "That beats {trivial}, which gives {baseline}.": "这优于基线：{trivial}为 {baseline}。",
+    "That is no better than the baseline, and in fact worse: {trivial} gives {baseline}. "
+    "Do not rely on it.": "这并不优于基线，反而更差：{trivial}为 {baseline}。请不要依赖这个模型。",
     "So few nodes cannot show that it beats {trivial}, which gives {baseline}.": (
         "节点太少，无法说明它优于基线：{trivial}为 {baseline}。"
     ),

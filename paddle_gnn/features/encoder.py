@@ -215,9 +215,10 @@ class Encoder:
         notes = [*self.notes, str(weights)]
         return replace(self, kind_weights=weights, edge_weights=None, notes=notes)
 
-    def weighed(self, graph: Graph) -> Graph:
+    def weighed(self, graph: Graph, notes: list[str] | None = None) -> Graph:
         """The graph with the weights that messages carry."""
-        return self.kind_weights.applied(graph) if self.kind_weights else graph
+        weights = self.kind_weights
+        return weights.applied(graph, [] if notes is None else notes) if weights else graph
 
     def weight_unit(self, graph: Graph, notes: list[str] | None = None) -> float:
         """What the weights of ``graph`` are divided by."""
@@ -296,7 +297,9 @@ def _edge_parts(graph: Graph, notes: list[str]) -> list[Kind]:
     if part:
         notes.append(f"encoded from each node's edges: {columns or 'their repeats'}")
     elif columns:
-        notes.append(f"left out the edge column(s) {columns}: they say nothing of the labels")
+        notes.append(
+            f"left out each node's sums of the edge column(s) {columns}: they tell nothing"
+        )
     return [part] if part else []
 
 

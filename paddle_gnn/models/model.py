@@ -50,8 +50,8 @@ Self = TypeVar("Self", bound="Model")
 
 _SCORED_AT_ONCE = 1 << 23
 _FEW_LABELS = (
-    "the model reads known labels, and only {:,} of {}'s nodes have one, so it may do worse "
-    "than it scored. Add the labelled nodes, and the edges to them, if there are any"
+    "the model reads known labels, and may use only {:,} in {}, so it may do worse than in "
+    "training. Add the nodes that it was trained on, and the edges to them, if there are any"
 )
 _SAVED = ("epochs_run", "history", "notes", "read_options")
 _NOBODY = Split(np.arange(0), np.arange(0), np.arange(0))

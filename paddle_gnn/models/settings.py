@@ -145,8 +145,11 @@ def check_settings_suit(model: Configured, graph: "Graph") -> None:
     if not len(graph.split.val):
         reason = f"as {graph.name} has no validation nodes (--val-size draws some)"
         _refuse(model, ((name, reason) for name in ("patience", "refit", "precision", "recall")))
-    if graph.edge_kinds is None or graph.weighted:
-        _refuse(model, [("weigh_edge_kinds", "without kinds of edge, or beside weights")])
+    if graph.edge_kinds is None or graph.adjacency.weights is not None:
+        _refuse(
+            model,
+            [("weigh_edge_kinds", "without kinds of edge, or beside weights or summed repeats")],
+        )
     if graph.regression:
         _refuse(model, ((name, "in regression") for name in ("class_weight", "smooth")))
     if not graph.num_features and model.settings.get("scaling") == "standard":

@@ -174,6 +174,7 @@ class Trees(Model):
         self._require_fitted()
         words = [f"hops {self.aggregates.hops}", f"{self.aggregates.width:,} columns"]
         words += ["neighbour labels"] * self.reads_labels
+        words += ["weigh edge kinds"] * self.weigh_edge_kinds
         return {
             "inputs": str(self.encoder),
             "model": ", ".join(["Trees", *words]),

@@ -95,6 +95,12 @@ class Verdict:
             first += "\n" + say("These nodes also tuned the model, so this flatters it a little.")
         if self.beats_baseline:
             return f"{first}\n" + say("That beats {trivial}, which gives {baseline}.", **facts)
+        if self._misses_baseline:
+            return f"{first}\n" + say(
+                "That is no better than the baseline, and in fact worse: {trivial} gives "
+                "{baseline}. Do not rely on it.",
+                **facts,
+            )
         if self.nodes < _FEW:
             return f"{first}\n" + say(
                 "So few nodes cannot show that it beats {trivial}, which gives {baseline}.", **facts
@@ -104,6 +110,12 @@ class Verdict:
             "{baseline}. Do not rely on it.",
             **facts,
         )
+
+    @property
+    def _misses_baseline(self) -> bool:
+        if self.low is None or self.high is None or self.baseline is None:
+            return False
+        return not self.low <= self.baseline <= self.high
 
     def _unknown(self) -> str:
         sentence = (

@@ -114,12 +114,18 @@ class Context:
         notes: list[str] = []
         read = encoder.reader(graph, notes)
         unit = encoder.weight_unit(graph, notes) if reads_edges else 1.0
+        weighed, trained = encoder.weighed(graph, notes), encoder.edge_weights
+        if reads_edges and not graph.num_edges and (trained is None or trained.count):
+            notes.append(
+                f"{graph.name} has no edges, and the model learned with them, so its probabilities "
+                "and intervals do not hold. Give the edges, or train with --hops 0"
+            )
         said = _said.setdefault(graph, set())
         for note in notes:
             if note not in said:
                 said.add(note)
                 notify(note)
-        return Context(encoder.weighed(graph), encoder, read, unit)
+        return Context(weighed, encoder, read, unit)
 
     @property
     def features(self) -> Features:
