@@ -12,6 +12,14 @@ class InputError(ValueError):
     """A mistake in the user's data or options. The message says where, and what to do."""
 
 
+class NotOneGraphError(InputError):
+    """Tables that are not the nodes and the edges of one graph. They may be linked tables."""
+
+
+class NotLinkedError(InputError):
+    """Tables between which no link was found."""
+
+
 def notify(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
 

@@ -60,6 +60,12 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "drop_columns": _value("COLS", "leave these out"),
         "text_columns": _value("COLS", "take these numbers as categories"),
     },
+    "linked tables, whose columns are written TABLE.COLUMN": {
+        "link": _value("COL=TABLE", "the table that a column refers to, or none", action="append"),
+        "time": _value(
+            "COL", "what dates the rows, so that none sees a later one; or none", action="append"
+        ),
+    },
     "split": {
         "split": _value("COL", "a column of train, val and test; or none"),
         "split_index": _value("N", "which of several stored splits, from 0", type=int),
@@ -105,7 +111,10 @@ class _Once(argparse.Action):
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.register("action", None, _Once)
     parser.add_argument(
-        "data", nargs="?", metavar="DATA", help="a built-in name such as cora, a file or a folder"
+        "data",
+        nargs="?",
+        metavar="DATA",
+        help="a built-in name such as cora, a file, a folder or a database",
     )
     for title, options in _GROUPS.items():
         group = parser.add_argument_group(title)

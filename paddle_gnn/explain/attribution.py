@@ -52,7 +52,7 @@ class LocalPass:
         self, model: FittedNetwork, graph: Graph, nodes: np.ndarray, known: KnownLabels | None
     ) -> None:
         self._model, self._graph = model, graph
-        context = model.context(graph)
+        context = model.context(graph, known)
         self._around = around = surroundings(
             context.graph.adjacency,
             nodes,
@@ -110,9 +110,11 @@ class LocalPass:
 class WholePass:
     """`LocalPass` for a user's network, which takes dense features and may reach any node."""
 
-    def __init__(self, model: FittedNetwork, graph: Graph, nodes: np.ndarray, _: object) -> None:
+    def __init__(
+        self, model: FittedNetwork, graph: Graph, nodes: np.ndarray, known: KnownLabels | None
+    ) -> None:
         self._graph, self._nodes = graph, nodes
-        context = model.context(graph)
+        context = model.context(graph, known)
         context.require_room()
         with on_device("cpu"), paddle.enable_grad():
             inputs = model.inputs(context, None)

@@ -17,7 +17,7 @@ class TreePass:
         self, model: FittedTrees, graph: Graph, nodes: np.ndarray, known: KnownLabels | None
     ) -> None:
         self._model, self._nodes, self._known = model, nodes, known
-        self._around = around = Neighbourhoods(model.aggregates, model.context(graph))
+        self._around = around = Neighbourhoods(model.aggregates, model.context(graph, known))
         self._table = around.table(nodes, [each[nodes] for each in around.label_hops(known)])
         self.logits = model.forest.logits(self._table)
 

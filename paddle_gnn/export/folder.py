@@ -38,6 +38,11 @@ _STEPS = {
 
 def export_model(model: FittedModel, folder: PathLike) -> None:
     """Write the folder. Only an earlier export is replaced."""
+    if any(member.encoder.routed for member, _ in model.weighted_members()):
+        raise InputError(
+            "A model of linked tables cannot be exported: most of its work is to join and sum up "
+            "their rows, which is no Paddle operation. Use `paddle-gnn predict`, or pg.load_model."
+        )
     path = Path(folder).expanduser()
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         try:

@@ -20,6 +20,8 @@ from paddle_gnn.features.kind import Kind, Rows
 from paddle_gnn.features.kind_weights import KindWeights
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.features.path_choice import fit_paths
+from paddle_gnn.features.path_features import PathFigures, PathMeans, Routed
 from paddle_gnn.features.schema import Schema, arranged
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.features.tags import Tags
@@ -35,7 +37,8 @@ from paddle_gnn.propagation.diffusion import Features
 Part = TypeVar("Part")
 _OF_NUMBERS = (Words, Total, Measurements, Unscaled)
 _OF_TEXT = (Dates, Tags, Categories, Text, Embeddings)
-KINDS = {each.kind: each for each in (*_OF_NUMBERS, *_OF_TEXT, EdgeFeatures, Structure)}
+_OF_LINKS = (EdgeFeatures, Structure, PathFigures, PathMeans)
+KINDS = {each.kind: each for each in (*_OF_NUMBERS, *_OF_TEXT, *_OF_LINKS)}
 _DESCRIPTIONS = {
     "auto": "scaled by kind",
     "row": "row-normalised",
@@ -83,7 +86,7 @@ class Encoder:
         """``numbers`` are the graph's, for a caller that goes on to encode them.
 
         ``structure`` adds degrees and identities to any other features. Without ``derived``, free
-        text, dates and edge columns are left out.
+        text, dates, edge columns and linked tables are left out.
         """
         require_choice("scaling", scaling, SCALINGS)
         numbers = numbers or Numbers(graph)
@@ -91,6 +94,7 @@ class Encoder:
         empty = numbers.count_empty() if graph.num_features else 0
         parts = _numeric_parts(numbers, scaling, notes)
         parts += _text_parts(graph, text_model, derived, notes)
+        parts += fit_paths(graph, notes) if derived and graph.database else []
         if is_bare := not parts:
             notes.append("no features, so they are made from the structure: degrees and identities")
         parts += [Structure.fit(graph)] if is_bare or structure else []
@@ -119,6 +123,7 @@ class Encoder:
         tags = sorted(self.parts_of(Tags), key=lambda part: (-part.width, part.column))
         vocabularies: list[Kind] = [*self.parts_of(Words), *self.parts_of(Text)]
         vocabularies += [*self.parts_of(Embeddings), *self.parts_of(Structure)]
+        vocabularies += self.parts_of(PathMeans)
         if not vocabularies:
             vocabularies += [part for part in tags if part.width >= FEWEST_WORDS][:1]
         is_mixed = bool(vocabularies) and len(self.parts) > 1
@@ -132,7 +137,9 @@ class Encoder:
         if is_mixed:
             factors = balancing_factors(graph, read, self.parts, vocabularies)
             return replace(self, scaling=scaling, factors=factors)
-        if not prefers_structure(graph, lambda nodes: layout.to_dense(read(nodes))):
+        if graph.database or not prefers_structure(
+            graph, lambda nodes: layout.to_dense(read(nodes))
+        ):
             return self
         note = (
             "no column tells the classes of the training nodes apart, so the features "
@@ -148,6 +155,15 @@ class Encoder:
 
     def parts_of(self, kind: type[Part]) -> list[Part]:
         return [part for part in self.parts if type(part) is kind]
+
+    @property
+    def routed(self) -> list[Routed]:
+        """The parts that come from linked tables."""
+        return [part for part in self.parts if isinstance(part, Routed)]
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(part.reads_labels for part in self.routed)
 
     @property
     def width(self) -> int:
@@ -166,6 +182,8 @@ class Encoder:
         for part in self.parts:
             if one := getattr(part, "column", PLACE if isinstance(part, Structure) else ""):
                 columns += [one] * part.width
+            elif isinstance(part, PathFigures | PathMeans):
+                columns += part.origins
             else:
                 columns += [name.removesuffix(" (known or not)") for name in part.names(numeric)]
         return columns

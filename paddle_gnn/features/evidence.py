@@ -99,6 +99,20 @@ def standard_score(statistic: np.ndarray, freedom: float) -> np.ndarray:
     return (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
 
 
+def foresight(rows: Matrix, members: np.ndarray) -> tuple[float, float]:
+    """How well the classes' mean ``rows`` foretell a node that is left out of them.
+
+    It gives the correlation with the nodes' ``members``, and its standard score.
+    """
+    classes = (members - members.mean(axis=0)).astype(np.float32)
+    mean, centres = np.asarray(rows.mean(axis=0)), rows.T @ classes
+    own = (rows * rows).sum(axis=1) - 2 * (rows @ mean) + mean @ mean
+    guesses = rows @ centres - mean @ centres - own[:, None] * classes
+    hits = np.einsum("ij,ij->i", guesses, classes, dtype=float)
+    size = np.linalg.norm(guesses) * np.linalg.norm(classes)
+    return float(hits.sum() / (size or 1)), float(hits.sum() / (np.sqrt(2 * hits @ hits) or 1))
+
+
 def tells_much(train: Sample, values: np.ndarray) -> bool:
     """Whether the classes explain much of ``values``, one for each node."""
     found = Differences.of(train, lambda nodes: values[train.nodes.searchsorted(nodes), None])

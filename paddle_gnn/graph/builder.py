@@ -19,6 +19,7 @@ from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency, build_adjacency
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn, checked_features
+from paddle_gnn.graph.database import Database
 from paddle_gnn.graph.edge_summary import EdgeSummary
 from paddle_gnn.graph.edges import (
     EdgeStream,
@@ -50,6 +51,7 @@ class RawGraph:
     notes: Sequence[str] = ()
     read_options: Mapping[str, Any] = field(default_factory=dict)
     summarize_edges: Callable[[Adjacency], EdgeFacts] = lambda _: (None, None)
+    database: Database | None = None
 
     @property
     def num_nodes(self) -> int:

@@ -13,8 +13,9 @@ from paddle_gnn.graph import builder
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn
+from paddle_gnn.graph.database import Database
 from paddle_gnn.graph.edge_summary import EdgeSummary
-from paddle_gnn.graph.splits import PARTS, Split, stratified_split
+from paddle_gnn.graph.splits import PARTS, Split, draw_split
 from paddle_gnn.graph.store_handle import Store
 
 
@@ -35,6 +36,7 @@ class Graph:
         weighted: whether the edges came with weights, even if all are 1.
         edge_summary: for each node, what the further columns and the repeats of an edge table say.
         edge_kinds: for each entry of the adjacency, a bit for each kind that its rows had.
+        database: the linked tables, where the nodes are the rows of one. There are then no edges.
     """
 
     adjacency: Adjacency
@@ -52,6 +54,7 @@ class Graph:
     weighted: bool = False
     edge_summary: EdgeSummary | None = None
     edge_kinds: np.ndarray | None = None
+    database: Database | None = None
 
     @classmethod
     def from_arrays(
@@ -114,6 +117,7 @@ class Graph:
             weighted=raw.edges.weighted or raw.edges.summed,
             edge_summary=summary,
             edge_kinds=kinds,
+            database=raw.database,
         )
 
     @property
@@ -143,6 +147,11 @@ class Graph:
         return self.labels.dtype.kind == "f"
 
     @property
+    def times(self) -> np.ndarray | None:
+        """In seconds, where each node sees only the linked rows from before its own."""
+        return self.database.times if self.database else None
+
+    @property
     def on_disk(self) -> Store:
         """``store``, for code that only runs on one."""
         assert self.store is not None
@@ -170,8 +179,11 @@ class Graph:
     def with_split(
         self, train_size: float | None = None, val_size: float | None = None, seed: int = 0
     ) -> "Graph":
-        """The same graph with a new stratified split: shares, or numbers of nodes per class."""
-        return replace(self, split=stratified_split(self.labels, train_size, val_size, seed))
+        """The same graph with a new split: shares, or numbers of nodes per class.
+
+        It is stratified, unless the nodes have a time.
+        """
+        return replace(self, split=draw_split(self.labels, train_size, val_size, seed, self.times))
 
     def to_pgl(self) -> Any:
         """A ``pgl.Graph`` without self-loops, with ``feat``, ``label`` and any edge ``weight``."""
@@ -193,6 +205,7 @@ class Graph:
         """Only what is known without a pass over the graph."""
         adjacency = self.adjacency
         edges = [f"{self.num_edges:,}", say("directed" if adjacency.directed else "undirected")]
+        edges += [say("weighted")] * (adjacency.weights is not None)
         columns = [say("{count:,} numeric", count=self.num_features)] * bool(self.num_features)
         if self.text_columns:
             columns.append(say("text: {names}", names=listed(list(self.text_columns))))
@@ -200,7 +213,8 @@ class Graph:
         classes = f"{classes}: {listed(self.classes)}" if self.num_classes else say("none")
         return {
             "nodes": f"{self.num_nodes:,}",
-            "edges": ", ".join(edges + [say("weighted")] * (adjacency.weights is not None)),
+            "edges": "" if self.database else ", ".join(edges),
+            "tables": listed([*self.database.tables]) if self.database else "",
             "features": "; ".join(columns) or say("none"),
             "classes": say("none: the label is a number") if self.regression else classes,
             "split": str(self.split) if self.num_classes else "",
@@ -226,10 +240,11 @@ class Graph:
 
     def __repr__(self) -> str:
         labels = "a number to predict" if self.regression else f"{self.num_classes:,} classes"
-        return (
-            f"{self.name}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
-            f"{self.num_features:,} features, {labels}"
+        links = (
+            f"{len(self.database.tables)} tables" if self.database else f"{self.num_edges:,} edges"
         )
+        features = f"{self.num_features:,} features"
+        return f"{self.name}: {self.num_nodes:,} nodes, {links}, {features}, {labels}"
 
 
 def _reopened(reopen: Callable[[], Graph], fingerprint: str, changed: dict[str, Any]) -> Graph:

@@ -11,6 +11,7 @@ from paddle_gnn.errors import InputError
 
 PARTS = ("train", "val", "test")
 BANDS = 5
+BY_TIME = "by time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Split:
 
     @property
     def is_drawn(self) -> bool:
-        return self.name.startswith("stratified")
+        return self.name.startswith(("stratified", BY_TIME))
 
     def __str__(self) -> str:
         sizes = {part: len(getattr(self, part)) for part in PARTS}
@@ -101,6 +102,39 @@ def strata(labels: np.ndarray) -> np.ndarray:
         return labels
     rarity = 1 / np.maximum(labels.sum(axis=0), 1).astype(np.float32)
     return (labels * rarity).argmax(axis=1)
+
+
+def draw_split(
+    labels: np.ndarray,
+    train_size: float | None = None,
+    val_size: float | None = None,
+    seed: int = 0,
+    times: np.ndarray | None = None,
+) -> Split:
+    """With ``times``, the earliest nodes train and the latest test. One time is never parted from
+    training, so the shares are as near as that allows.
+    """
+    drawn = stratified_split(labels, train_size, val_size, seed)
+    if times is None:
+        return drawn
+    nodes = np.flatnonzero(is_labelled(labels))
+    _, moments, counts = np.unique(np.fmax(times[nodes], -np.inf), False, True, True)
+    if len(counts) < 2:
+        return drawn
+    if max(train_size or 0, val_size or 0) >= 1:
+        raise InputError("A split by time takes shares below 1, such as --train-size 0.7.")
+    ends, train_size = counts.cumsum()[:-1] / len(nodes), train_size or 0.6
+    val_end = train_size + ((1 - train_size) / 2 if val_size is None else val_size)
+    last_train = np.abs(ends - train_size).argmin()
+    train, rest = nodes[moments <= last_train], nodes[moments > last_train]
+    if val_size == 0 or val_end >= 1:
+        is_val = np.full(len(rest), val_size != 0)
+    elif len(later := ends[last_train + 1 :]):
+        is_val = moments[moments > last_train] <= last_train + 1 + np.abs(later - val_end).argmin()
+    else:  # the rest share one time
+        ranks = np.random.default_rng(seed).permutation(len(rest))
+        is_val = ranks < len(rest) * (val_end - train_size) / (1 - train_size)
+    return Split(train, rest[is_val], rest[~is_val], BY_TIME)
 
 
 def stratified_split(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, NotOneGraphError
 from paddle_gnn.io.formats import names
 from paddle_gnn.io.formats.decoding import format_suffix, open_workbook
 from paddle_gnn.io.formats.json_files import json_kind
@@ -20,6 +20,7 @@ _NOT_DATA = {"readme", "license", "licence", "predictions", "metrics", "requirem
 _NOT_FEATURES = {"train", "val", "valid", "test", "split", "splits", "mask", "ids", "map", "config"}
 _NOT_FEATURES |= {"meta", "metadata", "info", "model", "weights", "package", "datapackage", "role"}
 _NOT_FEATURES |= {"pred", "preds", "logits", "proba", "probs", "scores", "output", "results"}
+_OWN_FOLDERS = ("model.json", "store.json", "report.html")
 _ABOUT_A_PART = {"data", "set", "ids", "id", "idx", "index", "indices", "mask", "split", "list"}
 _ABOUT_A_PART |= {w for role in ("nodes", "labels", "features") for w in names.FILE_WORDS[role]}
 
@@ -65,6 +66,31 @@ def data_files(folder: Path) -> list[Path]:
         and not _NOT_DATA.intersection(names.words(path.name))
         and (format_suffix(path) in known or _is_table_folder(path))
     )
+
+
+def is_table_path(path: Path) -> bool:
+    is_own_run = path.is_dir() and any((path / name).exists() for name in _OWN_FOLDERS)
+    if path.is_dir():
+        return not is_own_run and bool(table_parts(path))
+    return format_suffix(path) in (*_TABLES, *names.JSON, *names.DATABASES)
+
+
+def linked_files(folder: Path) -> list[Path]:
+    """The files and the folders of parts that may be linked tables."""
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if not path.name.startswith((".", "~$", "__"))
+        and table_name(path).casefold() not in _NOT_DATA - {"metrics"}
+        and not {"predictions", "submission"} & {*names.words(path.name)}
+        and is_table_path(path)
+    )
+
+
+def table_name(path: Path) -> str:
+    """orders, of orders.csv.gz."""
+    end = path.name.casefold().rfind(format_suffix(path))
+    return path.name[:end] if end > 0 else path.name
 
 
 def _is_table_folder(path: Path) -> bool:
@@ -136,7 +162,7 @@ def find_files(folder: Path, options: ReadOptions) -> Files:
         found = f"it has {names.listed(path.name for path in data_files(folder)) or 'none'}"
         inner = sorted(path.name for path in folder.iterdir() if path.is_dir())
         found += f", and the folder(s) {names.listed(inner)}" * bool(inner)
-        raise InputError(
+        raise NotOneGraphError(
             f"Cannot tell which files of {folder} make the graph: {found}. Give one file, or "
             "name them with --nodes, --edges and --features."
         )
@@ -151,7 +177,7 @@ def files_behind(path: Path) -> list[Path]:
     try:
         found = find_files(path, ReadOptions()).paths()
     except InputError:
-        found = []
+        found = linked_files(path)
     found = [file for each in found for file in (table_parts(each) if each.is_dir() else [each])]
     for pattern in ("ind.*", "raw/*", "split/*/*", "store.json", "*.npy"):
         found += path.glob(pattern)

@@ -14,7 +14,7 @@ from paddle_gnn.graph import Graph
 from paddle_gnn.graph.builder import IN_MEMORY, Backend
 from paddle_gnn.io.folders import Files, files_behind
 from paddle_gnn.io.formats.options import Names, ReadOptions
-from paddle_gnn.io.routing import allow_only, read_source
+from paddle_gnn.io.routing import allow_only, are_named_tables, read_source
 from paddle_gnn.store.opening import MANIFEST, open_store
 
 _STORE_OPTIONS = ("memory", "scheduler", "scratch")
@@ -32,6 +32,8 @@ def load(
     target: str | None = None,
     weight: str | None = None,
     split: str | None = None,
+    link: Names | Mapping[str, str] = None,
+    time: Names = None,
     feature_columns: Names = None,
     drop_columns: Names = None,
     text_columns: Names = None,
@@ -64,11 +66,15 @@ def load(
 
     Args:
         data: a built-in name, a file, a folder, a `Graph`, a SciPy matrix, a NetworkX graph, a
-            ``pgl.Graph``, a PyG ``Data`` or a DGL graph.
+            ``pgl.Graph``, a PyG ``Data`` or a DGL graph. Linked tables are a folder, a workbook,
+            a SQLite or DuckDB file, or a dict of data frames.
         nodes, edges: tables, as paths or data frames; or lists of them.
         features: a table with ids, a matrix, or a .npy, .npz or .json file.
         id, label, source, target, weight, split: columns, where their names are not the usual
             ones. ``"none"`` ignores a label, weight or split. Several labels are 0/1 columns.
+        link: for linked tables, such as ``"orders.buyer=customers"`` or ``"orders.code=none"``;
+            or a list of those. There, any column may be written ``"table.column"``.
+        time: for linked tables, the column(s) that date the rows; or "none".
         feature_columns, drop_columns: the only columns to use, or those to leave out.
         text_columns: columns whose numbers are codes, not amounts.
         label_separator: what parts several labels in one cell.
@@ -108,8 +114,7 @@ def read_graph(
     files = Files(_several(nodes), _several(edges), _checked_path(features))
     graph = _open_built(data, files, options)
     if graph is None:
-        found = read_source(_checked_path(data), files, options, backend)
-        graph = found if isinstance(found, Graph) else Graph.build(found, backend)
+        graph = read_source(_checked_path(data), files, options, backend)
     if options.redraws_split or (options.split_seed and graph.split.is_drawn):
         graph = graph.with_split(options.train_size, options.val_size, options.split_seed)
     elif options.split_seed:
@@ -177,6 +182,7 @@ def _require_read_alike(store: Graph, trained: Mapping[str, Any]) -> None:
 def sources_in(given: Any) -> list[Any]:
     """The tables in an argument. A list may hold paths or data frames, or be one table's rows."""
     items = given if isinstance(given, list | tuple) else ()
+    items = [*given.values()] if are_named_tables(given) else items
     if items and all(isinstance(i, str | os.PathLike) or hasattr(i, "columns") for i in items):
         return list(items)
     return [] if given is None else [given]

@@ -1,18 +1,19 @@
 """Which reader a file, a folder or an object goes to, and which options apply to it."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, NotLinkedError, NotOneGraphError
 from paddle_gnn.graph import Graph
-from paddle_gnn.graph.builder import Backend, RawGraph
+from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
 from paddle_gnn.io import folders
 from paddle_gnn.io.folders import Files
 from paddle_gnn.io.formats import archives, matrices, names, networks, ogb, planetoid
-from paddle_gnn.io.formats.decoding import format_suffix
+from paddle_gnn.io.formats.decoding import format_suffix, open_workbook
 from paddle_gnn.io.formats.json_files import json_kind
 from paddle_gnn.io.formats.options import ReadOptions, is_off
 
@@ -20,6 +21,11 @@ _ALWAYS = ("roles_hint", "train_size", "val_size", "split_seed")
 _FOR_OGB = ("split", "split_index", "directed", "repeats", "unlabelled", "task")
 _FOR_ARRAYS = (*_FOR_OGB, "label", "weight")
 _FOR_TEXT = ("id", "source", "target", "header", "same_ids")
+_FOR_ONE_GRAPH = (
+    "source", "target", "weight", "directed", "repeats", "unknown_nodes", "same_ids", "first_id",
+    "feature_rows", "split_index", "node_sheet", "edge_sheet",
+)  # fmt: skip
+_IF_LINKED = "If they are linked tables, pass --label TABLE.COLUMN and --link TABLE.COLUMN=TABLE."
 
 
 def allow_only(what: str, files: Files, options: ReadOptions, *allowed: str) -> None:
@@ -29,7 +35,64 @@ def allow_only(what: str, files: Files, options: ReadOptions, *allowed: str) -> 
     options.refuse(what, *{*options.given()} - {*allowed, *_ALWAYS})
 
 
-def read_source(
+def read_source(data: Any, files: Files, options: ReadOptions, backend: Backend) -> Graph:
+    """Tables are linked ones where the user says so, or where they make no single graph."""
+    if _are_linked(data, files, options):
+        return _read_linked(data, files, options, backend)
+    try:
+        found = _read_one_graph(data, files, options, backend)
+        return found if isinstance(found, Graph) else Graph.build(found, backend)
+    except NotOneGraphError as error:
+        is_meant_as_one = {*options.given()} & {*_FOR_ONE_GRAPH} or files.features is not None
+        if is_meant_as_one or options.roles_hint is not None or backend is not IN_MEMORY:
+            raise
+        try:
+            return _read_linked(data, files, options, backend)
+        except NotLinkedError:
+            raise InputError(f"{error} {_IF_LINKED}") from None
+
+
+def are_named_tables(data: Any) -> bool:
+    """A dict of data frames or of files, and not of the columns of one table."""
+
+    def is_table(value: Any) -> bool:
+        is_path = isinstance(value, str | os.PathLike)
+        return folders.is_table_path(Path(value)) if is_path else hasattr(value, "columns")
+
+    return isinstance(data, Mapping) and bool(data) and all(map(is_table, data.values()))
+
+
+def _are_linked(data: Any, files: Files, options: ReadOptions) -> bool:
+    if options.hint("linked") or options.link or are_named_tables(data):
+        return True
+    paths = files._replace(whole=(data,)).paths()
+    paths += folders.linked_files(data) if isinstance(data, Path) and data.is_dir() else []
+    tables = [path for path in paths if path is not data or path.is_file()]
+    if tables and all(format_suffix(path) in names.DATABASES for path in tables):
+        return True
+    label = next(iter(options.label), "") if isinstance(options.label, list) else options.label
+    named = [*map(folders.table_name, tables)] + ["nodes"] * bool(files.nodes)
+    is_qualified = any(str(label).casefold().startswith(f"{x.casefold()}.") for x in named)
+    if "." in str(label) and isinstance(data, Path) and format_suffix(data) in names.WORKBOOKS:
+        with open_workbook(data) as sheets:
+            is_qualified |= any(
+                str(label).casefold().startswith(f"{x.casefold()}.") for x in sheets
+            )
+    return is_qualified or (options.time is not None and not is_off(options.time))
+
+
+def _read_linked(data: Any, files: Files, options: ReadOptions, backend: Backend) -> Graph:
+    from paddle_gnn.io.linked.reading import read_linked
+
+    if backend is not IN_MEMORY:
+        raise InputError("Linked tables cannot be written as a store. Train on them as they are.")
+    if files.features is not None:
+        raise InputError("--features does not apply to linked tables. Leave it out.")
+    options.refuse("linked tables", *_FOR_ONE_GRAPH)
+    return Graph.build(read_linked(data, files, options))
+
+
+def _read_one_graph(
     data: Any, files: Files, options: ReadOptions, backend: Backend
 ) -> RawGraph | Graph:
     if data is None and len(files.edges) == 1 and _is_graph(files.edges[0], options):

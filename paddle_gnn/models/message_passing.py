@@ -86,7 +86,7 @@ class MessagePassingModel(NetworkModel):
 
     @property
     def reads_labels(self) -> bool:
-        return self.neighbour_labels or self.smooth
+        return self.neighbour_labels or super().reads_labels
 
     def make_network(self, rng: np.random.Generator) -> Stack:
         sizes, last = self.layer_sizes(), self.layers - 1

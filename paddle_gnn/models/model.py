@@ -178,7 +178,7 @@ class Model(Keywords, ABC):
     @property
     def reads_labels(self) -> bool:
         """Whether a prediction draws on the labels of `known_nodes`."""
-        return self.smoothing is not None
+        return self.smoothing is not None or self.encoder.reads_labels
 
     @property
     def sought(self) -> int | None:
@@ -247,7 +247,8 @@ class Model(Keywords, ABC):
             self.read_options["task"] = "regression"
             if self.task.bend:
                 self.notes.append("the label has a long tail, so it is learned as a logarithm")
-            predict = partial(self.raw_logits, graph) if self.reads_labels else None
+            by_edges = self.reads_labels and graph.database is None
+            predict = partial(self.raw_logits, graph) if by_edges else None
             unseen = None if self.trains_on_validation else logits
             self.intervals = Intervals.fit(
                 self.task, graph, self._held_out, predict, unseen, self.notes

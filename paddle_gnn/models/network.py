@@ -197,9 +197,10 @@ class NetworkModel(Model):
         )
         return workload._replace(memory=memory, precomputed=False)
 
-    def context(self, graph: Graph) -> Context:
+    def context(self, graph: Graph, known: KnownLabels | None = None) -> Context:
         """The context in which to predict ``graph``."""
-        context = Context.for_predicting(graph, self.encoder, self.depth != 0 or self.smooth)
+        reads_edges = self.depth != 0 or self.smooth
+        context = Context.for_predicting(graph, self.encoder, reads_edges, known)
         return choose_context(context, self._whole_workload(graph))
 
     def outputs(
@@ -232,7 +233,7 @@ class NetworkModel(Model):
     def _predicted(
         self, graph: Graph, known: KnownLabels | None, nodes: Nodes, hidden: bool
     ) -> np.ndarray:
-        context = self.context(graph)
+        context = self.context(graph, known)
         context.require_room(training=False)
         with context.at_work():
             return self.outputs(context, known, nodes, hidden)

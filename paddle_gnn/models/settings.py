@@ -150,6 +150,10 @@ def check_settings_suit(model: Configured, graph: "Graph") -> None:
             model,
             [("weigh_edge_kinds", "without kinds of edge, or beside weights or summed repeats")],
         )
+    if graph.database:
+        idle = ["smooth", "structure", "alpha", "normalize_adjacency", "weigh_edge_kinds"]
+        idle += ["hops"] * bool(model.settings.get("hops"))
+        _refuse(model, ((name, "on linked tables, whose paths are features") for name in idle))
     if graph.regression:
         _refuse(model, ((name, "in regression") for name in ("class_weight", "smooth")))
     if not graph.num_features and model.settings.get("scaling") == "standard":

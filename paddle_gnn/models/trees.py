@@ -130,9 +130,9 @@ class Trees(Model):
             losses.append(targets.loss(logits)[0])
             scores.append(self.task.score(targets.labels, self.task.decide(logits)))
 
-    def context(self, graph: Graph) -> Context:
+    def context(self, graph: Graph, known: KnownLabels | None = None) -> Context:
         footprint.require_whole(graph, footprint.trees_memory(graph, 0), f"Trees on {graph.name}")
-        return Context.for_predicting(graph, self.encoder, self.aggregates.hops > 0)
+        return Context.for_predicting(graph, self.encoder, self.aggregates.hops > 0, known)
 
     def neighbourhoods(self, context: Context) -> Neighbourhoods:
         """The models of a search share their sums over the graph."""
@@ -157,14 +157,14 @@ class Trees(Model):
         return np.vstack(list(map(self.forest.logits, tables)))
 
     def raw_logits(self, graph: Graph, known: KnownLabels | None) -> np.ndarray:
-        return self.outputs(self.context(graph), known)
+        return self.outputs(self.context(graph, known), known)
 
     def _embed(self, graph: Graph, nodes: Nodes, known: KnownLabels | None) -> np.ndarray:
-        return self.outputs(self.context(graph), known, nodes)
+        return self.outputs(self.context(graph, known), known, nodes)
 
     @property
     def reads_labels(self) -> bool:
-        return self.aggregates.prior is not None
+        return self.aggregates.prior is not None or super().reads_labels
 
     @property
     def depth(self) -> int:
@@ -173,7 +173,7 @@ class Trees(Model):
     def describe(self) -> dict[str, str]:
         self._require_fitted()
         words = [f"hops {self.aggregates.hops}", f"{self.aggregates.width:,} columns"]
-        words += ["neighbour labels"] * self.reads_labels
+        words += ["neighbour labels"] * (self.aggregates.prior is not None)
         words += ["weigh edge kinds"] * self.weigh_edge_kinds
         return {
             "inputs": str(self.encoder),

@@ -9,6 +9,7 @@ from paddle_gnn.catalog import model_class
 from paddle_gnn.errors import InputError
 from paddle_gnn.explain.importance import column_shares
 from paddle_gnn.features.edge_features import EdgeFeatures
+from paddle_gnn.features.path_features import Routed
 from paddle_gnn.features.structure import Structure
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import Split
@@ -88,7 +89,7 @@ def verdict(model: Model, graph: Graph, part: str | None = None) -> Verdict:
 def _uses_graph(model: Model) -> bool:
     return model.reads_labels or any(
         member.depth != 0
-        or any(isinstance(x, EdgeFeatures | Structure) for x in member.encoder.parts)
+        or any(isinstance(x, EdgeFeatures | Structure | Routed) for x in member.encoder.parts)
         for member, _ in model.weighted_members()
     )
 

@@ -12,7 +12,7 @@ from paddle_gnn.models import display
 from paddle_gnn.models.model import Model
 from paddle_gnn.models.sgc import SGC
 from paddle_gnn.search.combining import Combination, averaged, combine, self_training_folds
-from paddle_gnn.search.families import KINDS, first_families, self_trained_families
+from paddle_gnn.search.families import KINDS, first_families, linked_families, self_trained_families
 from paddle_gnn.search.folds import FEWEST_LABELS, make_folds
 from paddle_gnn.search.trials import TrialRunner, leaderboard, shared_settings
 from paddle_gnn.search.tuning import Budget, Tuner
@@ -85,7 +85,7 @@ class Auto(Model):
             self.search = f"none, since fewer than {FEWEST_LABELS} labels cannot tell models apart"
             self.notes = only.notes + [_REFITTED] * self.refit
             self.task, self.history, self.epochs_run = only.task, only.history, only.epochs_run
-            return self.raw_logits(graph, None)
+            return np.array(only.logits(graph))
         require_whole(graph, search_memory(graph), f"Auto on {graph.name}")
 
         tuner = self._tune(graph, budget, common, progress)
@@ -97,6 +97,10 @@ class Auto(Model):
             "search": searched - budget.start,
             "combine": time.perf_counter() - searched,
         }
+        if self.refit and self.encoder.reads_labels:  # the paths now carry more labels
+            nodes = np.union1d(graph.split.train, graph.split.val)
+            known = KnownLabels.of(self.task, nodes, graph.labels[nodes], graph.num_nodes)
+            return self.raw_logits(graph, known)
         return result.logits
 
     def _tune(
@@ -106,7 +110,7 @@ class Auto(Model):
         train_size = len(folds[0].train)
         # Guessed labels add little where the real ones are many, or cover much of the graph.
         is_few = train_size < min(graph.num_nodes / 4, _MOST_FOR_SELF_TRAINING)
-        self_training = isinstance(self.task, Multiclass) and is_few
+        self_training = isinstance(self.task, Multiclass) and is_few and not graph.database
         with progress_bar(100, "searching", "%", progress) as bar:
             shown = 0
 
@@ -121,7 +125,8 @@ class Auto(Model):
             is_redivided = not np.isin(folds[0].held, graph.split.val).all()
             tuner.retraining = self.refit or is_redivided
             waiting = []
-            for family in first_families(runner.context().encoder, self.task.outputs, train_size):
+            families = linked_families if graph.database else first_families
+            for family in families(runner.context().encoder, self.task.outputs, train_size):
                 if budget.used_trials < 2:
                     tuner.begin(family, folds, required=True)
                 elif budget.progress < _LATEST_START and tuner.is_promising(family):

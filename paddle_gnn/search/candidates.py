@@ -120,6 +120,8 @@ class NetworkCandidate:
                 yield ("weight_decay", direction), changed(weight_decay=decay)
         for step, value in _neighbouring(self.search_space, now):
             yield step, changed(**{step[0]: value})
+        if self._context.graph.database:
+            return
         if not model.encoder.parts_of(Structure) or model.structure:
             yield ("structure", 0), changed(structure=not model.structure)
         for scaling in _scalings(model.encoder):
@@ -168,6 +170,8 @@ class TreeCandidate:
             "hops": (0, 1, 2),
             "neighbour_labels": (False, True),
         }
+        if self._job.context.graph.database:
+            del space["hops"], space["neighbour_labels"]
         if now["max_rows"] < len(self._job.split.train):
             space["max_rows"] = (4 * now["max_rows"],)
         for step, value in _neighbouring(space, now):

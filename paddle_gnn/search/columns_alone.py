@@ -55,6 +55,7 @@ def without_edges(graph: Graph, split: Split) -> Graph:
         weighted=False,
         edge_summary=None,
         edge_kinds=None,
+        database=None,
     )
 
 

@@ -137,7 +137,7 @@ def _choose_smoothing(
     each_try = SMOOTHING_PASSES * tuner.pass_seconds
     options = [
         option
-        for count, option in enumerate(() if graph.regression else _SMOOTHINGS, 1)
+        for count, option in enumerate(() if graph.regression or graph.database else _SMOOTHINGS, 1)
         if (count * len(folds) + 1) * each_try < spare
     ]
     held: dict[Smoothing | None, list[np.ndarray]] = {option: [] for option in options}

@@ -79,9 +79,10 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
 
     folds = make_folds(graph, np.random.default_rng(common["seed"]))
     runner = TrialRunner(graph, folds, settings)
-    rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small]
+    hops = 0 if graph.database else 2  # linked tables have no edges to go along
+    rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small] if hops else []
     if has_few_leaves and has_facts(encoder := runner.context().encoder):
-        trees = tree_families(encoder, outputs, len(folds[0].train), fits=len(folds))
+        trees = tree_families(encoder, outputs, len(folds[0].train), hops, len(folds))
         rivals += trees if is_small else trees[:1]
     rivals += [networks(SGC, {})] * bool(weighing := runner.weighing)
     notes = []
@@ -91,7 +92,7 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
             trials.append(_trial(runner, family.given(weighing), common))
         except InputError as error:  # it does not fit in memory
             notes = [f"left out a rival of SGC: {error}"]
-    if is_small and not graph.regression:
+    if is_small and hops and not graph.regression:
         trials.append(runner.smoothed(trials[-1] if weighing and not notes else sgc))
 
     better = [each for each in trials[1:] if _is_clearly_better(runner.scorer, each, sgc)]

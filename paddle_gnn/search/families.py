@@ -147,6 +147,14 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
     return [sgc, mlp, sign, ssgc, perceptron, *trees[1:], *wide_sage, gcn, appnp, gat, *deep_sage]
 
 
+def linked_families(encoder: Encoder, outputs: int, train_size: int) -> list[Family]:
+    """Heads alone, since the paths between linked tables are features already."""
+    linear = networks(SGC, _LINEAR, {"hops": 0})
+    hidden = networks(MLP, _HIDDEN, {"epochs": 50 if train_size < _WORTH_SAMPLING else 6})
+    trees = tree_families(encoder, outputs, train_size, hops=0) if has_facts(encoder) else []
+    return [linear, *trees, hidden] if is_tabular(encoder) else [linear, hidden, *trees[::-1]]
+
+
 def self_trained_families() -> list[Family]:
     return [
         networks(SSGC, _AVERAGED, {"hops": 4, "alpha": 0.2}, self_trained=True),

@@ -26,18 +26,23 @@ class Fold:
 def make_folds(graph: Graph, rng: np.random.Generator) -> list[Fold]:
     """The graph's own split, and where its validation set is small, others of the same sizes.
 
-    Without validation nodes, each fold holds out a fifth of the training nodes.
+    Without validation nodes, each fold holds out a fifth of the training nodes. Where nodes have a
+    time, there is one fold, and what it holds out is the latest.
     """
     train, val = graph.split.train, graph.split.val
     labels = np.full(graph.labels.shape, np.nan if graph.regression else -1, graph.labels.dtype)
     for nodes in (train, val):
         labels[nodes] = graph.labels[nodes]
-    if len(val) >= _ENOUGH_HELD_OUT:
+    has_few = 10 * len(val) < min(len(train) + len(val), _ENOUGH_HELD_OUT)
+    if graph.times is not None and has_few:
+        order = np.append(train[np.argsort(graph.times[train], kind="stable")], val)
+        train, val = map(np.sort, np.split(order, [len(order) - len(order) // 5]))
+    if len(val) >= _ENOUGH_HELD_OUT or graph.times is not None:
         if len(train) > _MOST_TRAINING:
             train = np.sort(_interleaved(train, labels, rng)[:_MOST_TRAINING])
         return [Fold(train, val[:: 1 + len(val) // _MOST_HELD_OUT], labels)]
     order = np.concatenate([_interleaved(nodes, labels, rng) for nodes in (val, train)])
-    size = len(val) if 10 * len(val) >= min(len(order), _ENOUGH_HELD_OUT) else len(order) // 5
+    size = len(order) // 5 if has_few else len(val)
     size = min(size, _MOST_HELD_OUT)
     count = min(-(-len(order) // size), -(-2 * _ENOUGH_HELD_OUT // size), _MOST_FOLDS)
     turned = (np.roll(order, -size * fold) for fold in range(count))

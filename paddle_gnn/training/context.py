@@ -26,6 +26,8 @@ from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, re
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_matrix
 from paddle_gnn.propagation.subgraphs import Block, k_hop_blocks
 from paddle_gnn.training.footprint import fits, require_whole
+from paddle_gnn.training.known_labels import KnownLabels
+from paddle_gnn.training.tasks import task_of
 
 Nodes = np.ndarray | None  # None stands for all
 # Several networks may predict one graph, and each several times.
@@ -96,6 +98,11 @@ class Context:
         graph: Graph, scaling: str = "auto", weigh_edge_kinds: bool = False, **more: Any
     ) -> "Context":
         """With an encoder that is fitted to ``graph``, with ``more`` keywords of `Encoder.fit`."""
+        if graph.database:
+            train, val = graph.split.train, graph.split.val
+            nodes = train if graph.times is None else np.union1d(train, val)
+            known = KnownLabels.of(task_of(graph), nodes, graph.labels[nodes], graph.num_nodes)
+            graph = known.shown_in(graph)
         numbers = Numbers(graph)
         encoder = Encoder.fit(graph, scaling, numbers, **more)
         unit = encoder.edge_weights.unit if encoder.edge_weights else 1.0
@@ -109,13 +116,15 @@ class Context:
         return replace(self, graph=encoder.weighed(self.graph), encoder=encoder, cache=shared)
 
     @staticmethod
-    def for_predicting(graph: Graph, encoder: Encoder, reads_edges: bool) -> "Context":
+    def for_predicting(
+        graph: Graph, encoder: Encoder, reads_edges: bool, known: KnownLabels | None
+    ) -> "Context":
         """Says once how ``graph`` differs from the one that ``encoder`` was fitted to."""
         notes: list[str] = []
-        read = encoder.reader(graph, notes)
+        read = encoder.reader(known.shown_in(graph) if known else graph, notes)
         unit = encoder.weight_unit(graph, notes) if reads_edges else 1.0
         weighed, trained = encoder.weighed(graph, notes), encoder.edge_weights
-        if reads_edges and not graph.num_edges and (trained is None or trained.count):
+        if reads_edges and not (graph.num_edges or graph.database) and (trained is None or trained.count):
             notes.append(
                 f"{graph.name} has no edges, and the model learned with them, so its probabilities "
                 "and intervals do not hold. Give the edges, or train with --hops 0"

@@ -9,6 +9,7 @@ import numpy as np
 from paddle_gnn._runtime.mapped import WINDOW_BYTES
 from paddle_gnn._runtime.memory import available_memory, is_available
 from paddle_gnn.features.categories import some_values
+from paddle_gnn.features.path_choice import most_entries, most_figures
 from paddle_gnn.features.text import SHORT
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.columns import TextColumn
@@ -69,7 +70,7 @@ def smoothing_memory(graph: Graph, classes: int) -> int:
 
 def trees_memory(graph: Graph, rows: int) -> int:
     """Bytes for the aggregates of `Trees`, and for a table of so many ``rows`` and its bins."""
-    has_others = graph.text_columns or graph.edge_summary
+    has_others = graph.text_columns or graph.edge_summary or graph.database
     columns, labels = 128 if has_others else min(graph.num_features, 128), graph.num_classes + 1
     per_node = 4 * (2 * columns + 2 * min(columns, 32) + 6 * labels)
     table = (
@@ -155,7 +156,7 @@ def load_kernels() -> None:
 
 def _is_dense(graph: Graph) -> bool:
     has_array = isinstance(graph.features, np.ndarray) and graph.num_features > 0
-    return has_array and not graph.text_columns and graph.edge_summary is None
+    return has_array and not (graph.text_columns or graph.edge_summary or graph.database)
 
 
 def stored_cells(graph: Graph) -> int:
@@ -167,6 +168,8 @@ def _features(graph: Graph) -> int:
     """Bytes once encoded. A sparse array's size counts its entries; the structure gives three."""
     per_node = sum(map(_entries, graph.text_columns.values())) or (0 if graph.num_features else 3)
     per_node += len(graph.edge_summary.names) if graph.edge_summary else 0
+    if graph.database:
+        per_node += most_figures(graph.num_nodes) + most_entries(graph.num_nodes) // 2
     return (4 if _is_dense(graph) else 12) * (graph.features.size + graph.num_nodes * per_node)
 
 

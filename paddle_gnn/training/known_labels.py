@@ -1,9 +1,10 @@
 """The labels that a prediction may draw on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from paddle_gnn.graph import Graph
 from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.propagation.sparse import row_sums
 from paddle_gnn.training.task import Task
@@ -23,6 +24,13 @@ class KnownLabels:
         if labels.ndim == 1 and labels.dtype.kind != "f":
             nodes, labels = nodes[labels < task.outputs], labels[labels < task.outputs]
         return cls(nodes, task.indicators(labels), num_nodes)
+
+    def shown_in(self, graph: Graph) -> Graph:
+        """The graph, with these labels for the paths between its tables to carry."""
+        if graph.database is None:
+            return graph
+        known = self.nodes, self.indicators.astype(np.float32)
+        return replace(graph, database=replace(graph.database, known=known))
 
     def are_near(self, adjacency: Adjacency) -> np.ndarray:
         """For each node, whether it has a known label among its neighbours."""

@@ -9,7 +9,7 @@ from paddle_gnn.training.context import Context
 
 MOST_COLUMNS, MOST_DETAILED = 128, 32
 _MOST_TERMS = 64
-_VOCABULARIES = ("words", "text", "tags")
+_VOCABULARIES = ("words", "text", "tags", "path means")
 _MOST_JUDGED = 50_000
 
 

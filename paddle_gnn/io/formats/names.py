@@ -41,6 +41,7 @@ FEATURE_ARRAYS = (
 LABEL_ARRAYS = ("labels", "nodelabels", "label", "nodelabel", "group", "y", "target", "gnd")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
+DATABASES = (".sqlite", ".sqlite3", ".db", ".db3", ".duckdb", ".ddb")
 PARQUET = (".parquet", ".pq")
 FILE_WORDS = {
     "edges": ("edge", "edges", "edgelist", "link", "links", "cites", "relationships", "rels", "边"),

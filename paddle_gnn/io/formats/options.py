@@ -32,6 +32,8 @@ class ReadOptions:
     target: str | None = None
     weight: str | None = None
     split: str | None = None
+    link: Names | Mapping[str, str] = None
+    time: Names = None
     feature_columns: Names = None
     drop_columns: Names = None
     text_columns: Names = None

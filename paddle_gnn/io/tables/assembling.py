@@ -13,7 +13,7 @@ from paddle_gnn.graph.edges import EdgeStream
 from paddle_gnn.graph.labels import Labels
 from paddle_gnn.graph.leaks import find_leaks
 from paddle_gnn.graph.spelling import MISSING, fold
-from paddle_gnn.graph.splits import Split, is_labelled, make_split, stratified_split
+from paddle_gnn.graph.splits import Split, draw_split, is_labelled, make_split
 from paddle_gnn.io.formats.options import ReadOptions
 from paddle_gnn.io.tables.columns import left_out_note
 from paddle_gnn.io.tables.features import Block, feature_names, side_by_side
@@ -25,8 +25,14 @@ _BYTES_TO_SPLIT = 48
 
 
 def assemble(
-    edges: EdgeStream, numbered: Numbered, options: ReadOptions, backend: Backend, notes: list[str]
+    edges: EdgeStream,
+    numbered: Numbered,
+    options: ReadOptions,
+    backend: Backend,
+    notes: list[str],
+    times: np.ndarray | None = None,
 ) -> RawGraph:
+    """With the nodes' ``times``, a split that is drawn follows them."""
     tables, count = numbered.tables, len(numbered.index)
     matrix, matrix_nodes = numbered.matrix, numbered.matrix_nodes
     read = [read_cells(table, count, options, backend, notes) for table in tables]
@@ -37,9 +43,11 @@ def assemble(
     parts: dict[str, Any] = next((each.parts for each in read if each.parts), {})
     backend.require(_BYTES_TO_SPLIT * int(np.sum(is_labelled(labels.codes))), "Splitting the nodes")
     split = final = make_split(labels.codes, **parts)
+    if times is not None and not parts:
+        split = final = draw_split(labels.codes, times=times)
     if options.redraws_split or (options.split_seed and not parts):
         sizes = options.train_size, options.val_size
-        final, parts = stratified_split(labels.codes, *sizes, options.split_seed), {}
+        final, parts = draw_split(labels.codes, *sizes, options.split_seed, times), {}
 
     has_row = np.zeros(count + 1, bool)
     for nodes in (*(table.nodes for table in tables), *([matrix_nodes] if matrix else ())):
@@ -53,7 +61,7 @@ def assemble(
         notes.extend(left_out_note(table, column, why) for column, why in leaking.items())
         blocks.append(_block(cells, leaking, number, len(read) + bool(matrix) == 1))
         texts |= {table.names[n]: text for n, text in cells.texts.items() if n not in leaking}
-        _remember(hints, cells.source, leaking)
+        remember_roles(hints, cells.source, leaking)
     if matrix:
         found = checked_features(matrix.matrix)
         stored = found if sp.issparse(found) else matrix.matrix
@@ -122,7 +130,7 @@ def _codes(text: TextColumn, nodes: np.ndarray) -> np.ndarray:
     return np.array([*folded, np.nan])[codes]
 
 
-def _remember(hints: dict[str, Any], source: NodeTable, left_out: Container[int]) -> None:
+def remember_roles(hints: dict[str, Any], source: NodeTable, left_out: Container[int]) -> None:
     """The roles by column name, for reading the next tables of this kind."""
     header, columns = source.table.names, source.columns
     if columns.id is not None and header[columns.id]:

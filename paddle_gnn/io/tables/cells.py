@@ -27,6 +27,16 @@ def is_list(cells: Cells) -> bool:
     return bool(pa.types.is_list(cells.type))
 
 
+def is_moment(cells: Cells) -> bool:
+    return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
+
+
+def as_seconds(moments: Cells) -> np.ndarray:
+    """Since 1970, or NaN. A time without a zone counts as UTC."""
+    micros = whole(moments).cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    return micros.to_numpy(zero_copy_only=False) / 1e6
+
+
 def as_text(cells: Cells) -> pa.Array:
     """The cells as they would be written, without spaces around them; null where they are empty."""
     cells = whole(cells)

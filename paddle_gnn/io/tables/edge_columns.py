@@ -14,14 +14,21 @@ from paddle_gnn.graph.edge_summary import EdgeColumn, EdgeRows
 from paddle_gnn.graph.spelling import MISSING, fold
 from paddle_gnn.io.formats import names
 from paddle_gnn.io.formats.options import ReadOptions
-from paddle_gnn.io.tables.cells import as_text, counts_of, is_list, text_column
+from paddle_gnn.io.tables.cells import (
+    as_seconds,
+    as_text,
+    counts_of,
+    is_list,
+    is_moment,
+    text_column,
+)
 from paddle_gnn.io.tables.ends import EdgeTable
 from paddle_gnn.io.tables.ids import NodeIndex
 from paddle_gnn.io.tables.numbers import decimal_marks, parse_numbers
 from paddle_gnn.io.tables.table import Table
 
 _MOST_COLUMNS, _MOST_KINDS = 16, 32
-_TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "at", "created", "时间", "日期"}
+TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "at", "created", "时间", "日期"}
 _KIND_WORDS = {"type", "kind", "relation", "category", "channel", "code", "类型", "关系"}
 _UNIX_SECONDS = (3e8, 4e9)
 
@@ -40,7 +47,7 @@ class Reading:
         return EdgeColumn(self.name, self.kind, self.values)
 
     def parse(self, cells: pa.ChunkedArray) -> np.ndarray:
-        values = self._parsed(cells)
+        values = self.parsed(cells)
         if self.kind != "category" and np.isnan(values).all():
             written = [v for v in text_column(cells).values[:20] if v.casefold() not in MISSING]
             for cell in written[:1]:
@@ -50,9 +57,11 @@ class Reading:
                 )
         return values
 
-    def _parsed(self, cells: pa.ChunkedArray) -> np.ndarray:
+    def parsed(self, cells: pa.ChunkedArray) -> np.ndarray:
         if self.kind == "number":
             return parse_numbers(cells, self.spelled)
+        if self.kind == "time" and is_moment(cells):
+            return as_seconds(cells)
         if self.kind == "time" and isinstance(self.spelled, int):
             return parse_numbers(cells, ".") / self.spelled
         if self.kind == "time":
@@ -88,17 +97,11 @@ def _reading(table: Table, column: int, cells: pa.Array, options: ReadOptions) -
     name, words = table.names[column], {*names.words(table.names[column])}
     if is_list(cells) or len((coded := text_column(cells)).values) < 2:
         return None
-    if are_dates(coded.values[:: 1 + len(coded.values) // 100]):
-        batches = (as_text(batch.column(0)) for batch in table.batches([column]))
-        is_iso = pc.all(pc.match_substring_regex(as_text(cells), r"^\d{4}")).as_py()
-        order = find_order(() if is_iso else batches, options.date_order, table.describe(column))
-        return Reading(name, "time", spelled=order)
+    if reading := time_reading(table, column, cells, options):
+        return reading
     mark = decimal_marks({column: cells}, table, options).get(column)
     if mark and not (words & _KIND_WORDS and len(coded.values) <= _MOST_KINDS):
-        typical = np.nanmedian(numbers := parse_numbers(cells, mark))
-        for unit in (1, 1000, 10**6, 10**9) if words & _TIME_WORDS or not table.has_header else ():
-            if _UNIX_SECONDS[0] < typical / unit < _UNIX_SECONDS[1]:
-                return Reading(name, "time", spelled=unit)
+        numbers = parse_numbers(cells, mark)
         is_serial = len(cells) > 20 and np.mean(np.abs(np.diff(numbers)) == 1) > 0.9
         is_serial &= len(coded.values) > 0.9 * len(cells)
         return None if "id" in words or is_serial else Reading(name, "number", spelled=mark)
@@ -113,6 +116,27 @@ def _reading(table: Table, column: int, cells: pa.Array, options: ReadOptions) -
     if 2 * sum(count for count, _ in common) < len(cells):
         return None  # ids or remarks
     return Reading(name, "category", sorted(value for _, value in common))
+
+
+def time_reading(
+    table: Table, column: int, cells: pa.Array, options: ReadOptions, is_time: bool = False
+) -> Reading | None:
+    """For dates; and for Unix times, where the user or the column's name says that it is one."""
+    name = table.names[column]
+    if is_moment(cells):
+        return Reading(name, "time")
+    values = text_column(cells).values
+    if are_dates(values[:: 1 + len(values) // 100]):
+        batches = (as_text(batch.column(0)) for batch in table.batches([column]))
+        is_iso = pc.all(pc.match_substring_regex(as_text(cells), r"^\d{4}")).as_py()
+        order = find_order(() if is_iso else batches, options.date_order, table.describe(column))
+        return Reading(name, "time", spelled=order)
+    if len(values) and (is_time or TIME_WORDS & {*names.words(name)} or not table.has_header):
+        typical = np.median(np.nan_to_num(parse_numbers(pa.array(values), "."), posinf=0))
+        for unit in (1, 1000, 10**6, 10**9):
+            if _UNIX_SECONDS[0] < typical / unit < _UNIX_SECONDS[1]:
+                return Reading(name, "time", spelled=unit)
+    return None
 
 
 def _commonest_first(pair: tuple[int, str]) -> tuple[int, str]:

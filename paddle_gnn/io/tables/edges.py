@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, NotOneGraphError
 from paddle_gnn.graph.edges import EdgeChunk, bad_weights
 from paddle_gnn.io.formats import names
 from paddle_gnn.io.formats.options import ReadOptions
 from paddle_gnn.io.tables.cells import as_mask, as_text, is_text, matches, whole
 from paddle_gnn.io.tables.ends import EdgeTable
+from paddle_gnn.io.tables.id_spaces import has_unlisted_kind
 from paddle_gnn.io.tables.ids import NodeIndex, refuse_rounded, tidied
 from paddle_gnn.io.tables.numbers import parse_numbers
 
@@ -146,7 +147,8 @@ def edge_chunks(
                 if unknown and options.unknown_nodes != "drop":
                     (survey := Survey(edges, index)).require_consistent(strictly=True)
                     survey.refuse_strays()
-                    raise survey.error(_ADD_OR_DROP)
+                    error = survey.error(_ADD_OR_DROP)
+                    raise NotOneGraphError(error) if has_unlisted_kind(each, index) else error
                 dropped += int(unknown)
             if each.weight is not None:
                 with np.errstate(over="ignore"):

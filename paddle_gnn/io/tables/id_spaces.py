@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import NotOneGraphError
 from paddle_gnn.io.formats.names import END_WORDS, ENDS, find_ends, id_space, plain, stem, words
 from paddle_gnn.io.tables.ends import EdgeTable
 from paddle_gnn.io.tables.ids import NodeIndex
@@ -20,7 +20,7 @@ _KINDS = (
     "team", "group", "school", "repo", "tag", "word", "gene protein", "drug compound", "disease",
 )  # fmt: skip
 # What one node is to another of its own kind.
-_ROLES = {
+ROLES = {
     *(word for pair in (*ENDS, *END_WORDS) for word in pair), "friend", "follower", "followee",
     "followed", "following", "follows", "parent", "child", "manager", "neighbor", "neighbour",
     "other", "ref", "reference", "referrer", "related", "similar", "recipient", "contact", "peer",
@@ -34,7 +34,7 @@ def refuse_two_id_spaces(edges: EdgeTable, index: NodeIndex, id_name: str | None
     """User 1 and item 1 are two nodes, and one list of ids cannot hold both."""
     table = edges.table
     source, target = (table.names[end] for end in edges.ends)
-    spaces, kinds = {id_space(source), id_space(target)}, {_kind(source), _kind(target)}
+    spaces, kinds = {id_space(source), id_space(target)}, {kind_of(source), kind_of(target)}
     if None not in spaces:  # Neo4j's own mark
         own = id_space(id_name or "")
         other = edges.target if own == id_space(source) else edges.source
@@ -46,11 +46,24 @@ def refuse_two_id_spaces(edges: EdgeTable, index: NodeIndex, id_name: str | None
     else:
         are_two = table.has_header and _seem_two(edges, index, source, target)
     if are_two:
-        raise InputError(
+        raise NotOneGraphError(
             f"{table.origin}: {source!r} and {target!r} seem to name two kinds of node, but share "
             "ids. If they are one kind, pass --same-ids. If they are two, give each a prefix, such "
             "as u1 and i1, in every file."
         )
+
+
+def has_unlisted_kind(edges: EdgeTable, index: NodeIndex) -> bool:
+    """Whether one end names the nodes, as ``user_id``, and the other something else."""
+    table = edges.table
+    source, target = (table.names[end] for end in edges.ends)
+    if None not in (spaces := {id_space(source), id_space(target)}):
+        return len(spaces) == 2
+    stems, kinds = {stem(source), stem(target)}, {kind_of(source), kind_of(target)}
+    if not table.has_header or len(stems) < 2 or stems & ROLES or find_ends([source, target]):
+        return False
+    fewer, more = sorted(np.mean(index.find(table.head.column(n)) >= 0) for n in edges.ends)
+    return bool(more > 0.5 and (fewer < 0.5 or (None not in kinds and len(kinds) == 2)))
 
 
 class _Meetings(NamedTuple):
@@ -76,7 +89,7 @@ class _Meetings(NamedTuple):
         return cls(float(by_chance), loops, np.count_nonzero(counts, axis=1))
 
 
-def _kind(name: str) -> int | None:
+def kind_of(name: str) -> int | None:
     said = [stem(name), *map(stem, words(name)[::-1])]
     kinds = (n for word in said for n, group in enumerate(_KINDS) if word in group.split())
     return next(kinds, None)
@@ -86,12 +99,12 @@ def _seem_two(edges: EdgeTable, index: NodeIndex, source: str, target: str) -> b
     """Where the names are not known, the ids must meet as often as chance has it."""
     if stem(source) == stem(target) or find_ends([source, target]):
         return False
-    if {stem(source), stem(target)} <= _ROLES:
+    if {stem(source), stem(target)} <= ROLES:
         return False
     by_chance, loops, sizes = _Meetings.of(edges, index, head_only=True)
     if not loops or not by_chance / 4 <= loops <= 4 * by_chance + 3:
         return False
-    has_role = _ROLES & {stem(source), stem(target), *words(source), *words(target)}
+    has_role = ROLES & {stem(source), stem(target), *words(source), *words(target)}
     is_named = all(stem(end) != plain(end) for end in (source, target))
-    is_named |= _kind(source) != _kind(target)
+    is_named |= kind_of(source) != kind_of(target)
     return bool(sizes.min() < 0.8 * sizes.max() or (is_named and not has_role))

@@ -43,7 +43,7 @@ def read_tables(
     hints |= {} if numbered.first_id is None else {"first_id": numbered.first_id}
     readings = [] if sources.adjacency else choose_readings(numbered.edges, options)
     hints |= {"edge_columns": list(map(asdict, readings))} if readings else {}
-    hints |= _date_orders(raw, options)
+    hints |= date_orders(raw, options)
     if readings:
         kinds = ", ".join(f"{each.name!r} ({each.kind})" for each in readings)
         notes.append(f"edge columns, summed up for each node: {kinds}")
@@ -83,7 +83,7 @@ def _summarize(
     return summarize_edges(cells, columns, adjacency.indptr), kinds
 
 
-def _date_orders(raw: RawGraph, options: ReadOptions) -> dict[str, Any]:
+def date_orders(raw: RawGraph, options: ReadOptions) -> dict[str, Any]:
     """Whether the day or the month comes first, for each column of dates where that matters."""
     if options.roles_hint is not None and not options.date_order:
         return {}  # the model knows which columns it reads as dates, and how

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.spelling import MISSING
 from paddle_gnn.io.formats.options import ReadOptions
-from paddle_gnn.io.tables.cells import Cells, is_list, is_text, rewritten
+from paddle_gnn.io.tables.cells import Cells, is_list, is_moment, is_text, rewritten
 from paddle_gnn.io.tables.table import Table
 
 _REWRITES = (
@@ -74,7 +74,11 @@ def decimal_marks(
 
     Where a column fits both, the option decides; or its mark in training; or the other columns.
     """
-    samples = {column: cells for column, cells in samples.items() if not is_list(cells)}
+    samples = {
+        column: cells
+        for column, cells in samples.items()
+        if not (is_list(cells) or is_moment(cells))
+    }
     odd = {n: _possible_marks(cells) for n, cells in samples.items() if not _is_plain(cells)}
     commas = options.hint("decimal_commas")
     has_commas = options.decimal == "," or commas or any("," in marks for marks in odd.values())
@@ -99,7 +103,7 @@ def decimal_marks(
 
 def parse_numbers(cells: Cells, mark: str) -> np.ndarray:
     """Float64: NaN where a value is missing, and infinity where it is not a finite number."""
-    if is_list(cells):
+    if is_list(cells) or is_moment(cells):
         return np.full(len(cells), np.inf)
     try:
         if mark == "," and is_text(cells):

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from paddle_gnn.errors import InputError
+from paddle_gnn.errors import InputError, NotOneGraphError
 from paddle_gnn.io import folders
 from paddle_gnn.io.formats import decoding, json_files, matrices, names
 from paddle_gnn.io.formats.archives import oriented
@@ -27,11 +27,15 @@ _COLUMN_WORDS = {*names.HEADER_WORDS, "columns"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def open_table(source: Any, role: str, options: ReadOptions, notes: list[str]) -> Table:
-    """``role`` is nodes or features. It picks a workbook's sheet."""
+def open_table(
+    source: Any, role: str, options: ReadOptions, notes: list[str], linked_as: str = ""
+) -> Table:
+    """``role`` is nodes or features. It picks a workbook's sheet. A linked table may be empty."""
     table = _open(source, role, options, notes)
     assert isinstance(table, Table)
-    if not len(table.head):
+    if linked_as and not isinstance(source, Path):
+        table.origin = linked_as
+    if not linked_as and not len(table.head):
         raise InputError(f"{table.origin} has no rows.")
     return table
 
@@ -197,7 +201,7 @@ def _choose_sheet(sheets: list[str], path: Path, role: str, options: ReadOptions
     else:
         fitting = [name for name in sheets if names.file_role(name) == role] or sheets
     if len(fitting) != 1:
-        raise InputError(
+        raise NotOneGraphError(
             f"{path} has the filled sheet(s) {names.listed(sheets) or 'none'}. "
             f"Say which holds the {role} with --{'edge' if role == 'edges' else 'node'}-sheet."
         )

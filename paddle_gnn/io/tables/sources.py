@@ -221,8 +221,7 @@ def _stacked(tables: Sequence[Table], some_ids: set[str], options: ReadOptions) 
         else:
             groups.append([table])
     return [
-        stack(_with_parts(group, options), " and ".join(t.origin for t in group))
-        for group in groups
+        stack(with_parts(group, options), " and ".join(t.origin for t in group)) for group in groups
     ]
 
 
@@ -235,7 +234,7 @@ def _are_parts(one: Table, other: Table, shared_ids: set[str]) -> bool:
     return fewer <= more and one.has_header and other.has_header and not shared_ids
 
 
-def _with_parts(group: list[Table], options: ReadOptions) -> list[Table]:
+def with_parts(group: list[Table], options: ReadOptions) -> list[Table]:
     """The names of the files give the split, unless those beside train are the nodes to predict."""
     parts = [names.part_of(table.origin) for table in group]
     if "train" not in parts or None in parts or any(t.find("split") is not None for t in group):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from paddle_gnn._runtime.mapped import release
 from paddle_gnn.errors import InputError
-from paddle_gnn.io.tables.cells import Cells, whole
+from paddle_gnn.io.tables.cells import Cells, is_moment, whole
 from paddle_gnn.io.tables.layout import column_names
 from paddle_gnn.io.tables.table import Table, as_batch, batch_rows, scan_of
 
@@ -26,9 +26,9 @@ def _is_list(kind: pa.DataType) -> bool:
 
 
 def _plain(cells: Cells) -> Cells:
-    """As numbers, true and false, text, or lists of one of those."""
+    """As numbers, true and false, text, moments, or lists of one of those."""
     kind = cells.type
-    if _is_scalar(kind):
+    if _is_scalar(kind) or is_moment(cells):
         return cells
     if pa.types.is_dictionary(kind):
         return _plain(whole(cells).dictionary_decode())

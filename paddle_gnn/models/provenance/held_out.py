@@ -27,10 +27,14 @@ class HeldOut(NamedTuple):
 
 
 def known_nodes(graph: Graph, seen: Split, refit: bool) -> np.ndarray:
-    """The nodes that the model trained on, and the graph's training nodes that are new to it."""
+    """The nodes that the model trained on, and the graph's training nodes that are new to it.
+
+    Where a node sees only earlier labels, those of validation nodes are known too.
+    """
 
     def trained(split: Split) -> np.ndarray:
-        return np.union1d(split.train, split.val) if refit else split.train
+        with_val = refit or graph.times is not None
+        return np.union1d(split.train, split.val) if with_val else split.train
 
     if seen is graph.split:
         return trained(seen)
@@ -48,12 +52,12 @@ def held_out(graph: Graph, part: str, seen: Split, refit: bool, smooths: bool) -
         return HeldOut(nodes)
     barred = [seen.train]
     barred += [seen.val] if refit or part == "test" else []
-    barred += [known_nodes(graph, seen, refit)] if smooths else []
+    barred += [known_nodes(graph, seen, refit)] if smooths and graph.times is None else []
     kept = _without(graph, nodes, barred)
     left_out = len(nodes) - len(kept)
     if not left_out:
         return HeldOut(nodes)
-    if split.name.startswith("stratified"):
+    if split.is_drawn:
         # Nobody chose this split, so go back to the one that the model was trained with.
         pool = (seen.val,) if part == "val" else (split.train, split.val, split.test)
         kept = max(_without(graph, np.sort(np.concatenate(pool)), barred), kept, key=len)

@@ -1,0 +1,113 @@
+"""Paths of relations, from the target table to the rows whose columns are carried to it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from paddle_gnn.graph.database import Database, Link
+
+MOST_PATHS = 48
+_MOST_STEPS, _MOST_DOWN = 6, 3
+_MOST_KINDS = 8
+_KIND_WORDS = ("type", "kind", "relation", "role", "类型", "关系")
+
+
+class Step(NamedTuple):
+    """Up a link to the one row that it names, or ``down`` to the many that name a row.
+
+    A step down may take only the rows of one ``kind``: a column, and its value.
+    """
+
+    link: Link
+    down: bool
+    kind: tuple[str, str] | None = None
+
+    @property
+    def table(self) -> str:
+        return self.link.table if self.down else self.link.parent
+
+
+Path = tuple[Step, ...]
+
+
+def as_path(saved: Sequence) -> Path:
+    return tuple(Step(Link(*link), down, kind and (*kind,)) for link, down, kind in saved)
+
+
+def end_of(database: Database, path: Path) -> str:
+    return path[-1].table if path else database.target
+
+
+def split_path(path: Path) -> tuple[Path, list[Path]]:
+    """The first steps up; and its legs, each a step down with the steps up that follow."""
+    starts = [n for n, step in enumerate(path) if step.down]
+    legs = [path[start:stop] for start, stop in zip(starts, [*starts[1:], len(path)])]
+    return path[: starts[0]] if starts else path, legs
+
+
+def dating_links(database: Database, step: Step) -> list[Link]:
+    """A row without a time is no older than the rows that it names, as an item and its order."""
+    if not step.down or database.tables[step.table].time:
+        return []
+    others = (link for link in database.links if link.table == step.table and link != step.link)
+    return [link for link in others if database.tables[link.parent].time]
+
+
+def is_timed(database: Database, steps: Path) -> bool:
+    return any(database.tables[step.table].time or dating_links(database, step) for step in steps)
+
+
+def find_paths(database: Database) -> list[Path]:
+    """The `MOST_PATHS` nearest, starting with the empty one."""
+    found: list[Path] = [()]
+    for path in found:  # which grows as it goes
+        if len(found) < 50 * MOST_PATHS:
+            found += filter(lambda each: _is_cheap(database, each), _longer(database, path))
+
+    def distance(path: Path) -> tuple[float, int]:
+        return len(split_path(path)[1]) + any(step.kind for step in path) / 2, len(path)
+
+    return sorted(found, key=distance)[:MOST_PATHS]
+
+
+def _longer(database: Database, path: Path) -> Iterator[Path]:
+    here, downs = end_of(database, path), sum(step.down for step in path)
+    for link in database.links if len(path) < _MOST_STEPS else ():
+        is_back = bool(path) and path[-1][:2] == (link, True)
+        if link.table == here and not is_back:
+            yield (*path, up := Step(link, False))
+            for kind in _kinds(database, here) if downs == 1 and path[-1].down else ():
+                yield (*path[:-1], path[-1]._replace(kind=kind), up)
+        if link.parent == here and downs < _MOST_DOWN and not any(step.kind for step in path):
+            yield (*path, Step(link, True))
+
+
+def _kinds(database: Database, table: str) -> list[tuple[str, str]]:
+    for name, (_, values) in database.tables[table].texts.items():
+        if name.casefold().endswith(_KIND_WORDS) and 1 < len(values) <= _MOST_KINDS:
+            return [(name, value) for value in sorted(values)]
+    return []
+
+
+def _is_cheap(database: Database, path: Path) -> bool:
+    """A timeless leg hands on the time of the row before it. Past a hub there would be many."""
+    before, legs = split_path(path)
+    is_shared = bool(before)
+    for number, leg in enumerate(legs):
+        if is_shared and not is_timed(database, leg) and is_timed(database, sum(legs[number:], ())):
+            return False
+        is_shared = len(leg) > 1
+    return True
+
+
+def title(database: Database, path: Path) -> str:
+    """Such as ``papers, through writes``. Where two tables have several links, it says which."""
+
+    def name(step: Step) -> str:
+        link, words = step.link, step.table
+        twins = sum({*each[::2]} == {*link[::2]} for each in database.links)
+        if twins > 1 or link.table == link.parent:
+            words += f" ({'by ' * step.down}{link.column})"
+        return words + (" with {}={}".format(*step.kind) if step.kind else "")
+
+    *between, last = [*map(name, path)] or [database.target]
+    return f"{last}, through {' > '.join(between)}" if between else last
