@@ -40,6 +40,7 @@ def summarize(graph: Graph) -> dict[str, Any]:
         "training_memory": training_memory(graph),
         "available_memory": max(store.spare_memory(), 0) if store else available_memory(),
         "notes": list(graph.notes),
+        **({"schema": graph.database.describe()} if graph.database else {}),
     }
 
 

@@ -8,6 +8,10 @@ CHINESE = {
     "The {nodes} cannot show the {measure}: it needs nodes with a class and without.": (
         "这{nodes}无法给出{measure}：需要既有属于该类的节点，也有不属于的。"
     ),
+    "Later rows were used: {dates} set no limit. If the label is about the future, this "
+    "flatters the model; pass --time.": (
+        "用到了较晚的行：没有按 {dates} 截止。如果标签针对的是未来，这个结果会偏高；请加上 --time。"
+    ),
     "a ranking by chance": "随机排序",
     "one constant answer": "固定答案",
     "That beats {trivial}, which gives {baseline}.": "这优于基线：{trivial}为 {baseline}。",
@@ -79,6 +83,12 @@ CHINESE = {
     # The report's sections
     "{model} on {data}": "{data} 上的 {model}",
     "Data": "数据",
+    "Linked tables": "关联表",
+    "An arrow leads from a column to the table that it names. Blue rows are predicted.": (
+        "箭头从引用列指向被引用的表。蓝色的表是要预测的。"
+    ),
+    "tables": "表",
+    "{count:,} rows": "{count:,} 行",
     "Model": "模型",
     "Candidates": "候选模型",
     "Training": "训练过程",

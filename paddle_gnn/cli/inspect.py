@@ -2,11 +2,13 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from paddle_gnn.cli.data_options import add_data_arguments, load_graph
 
 _LISTED_CLASSES = 20
+_OF_EDGES = ("edges", "degree", "neighbours")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +43,39 @@ def format_summary(summary: dict[str, Any]) -> str:
     }
     if not summary["labelled_nodes"]:
         del rows["split"], rows["neighbours"]
+    if schema := summary.get("schema"):
+        rows = {name: text for name, text in rows.items() if name not in _OF_EDGES}
+        rows["nodes"] = f"{summary['nodes']:,}, the rows of {schema['target']}"
+        rows["tables"] = ("\n" + " " * 14).join(_schema(schema))
     return "\n".join([summary["data"], *(f"  {name:<12}{text}" for name, text in rows.items())])
+
+
+def _schema(schema: dict[str, Any]) -> Iterator[str]:
+    """A tree from the target. An arrow points from a column to the table that it names."""
+    from paddle_gnn.graph.database import Link, branches
+
+    tables = {each["name"]: each for each in schema["tables"]}
+    links = {Link(x["table"], x["column"], x["parent"]): x for x in schema["links"]}
+
+    def facts(name: str) -> str:
+        roles = (f", {role} {tables[name][role]}" for role in ("key", "time") if tables[name][role])
+        return f"({tables[name]['rows']:,} rows{''.join(roles)})"
+
+    yield f"{schema['target']} {facts(schema['target'])}"
+    for depth, link, far, is_new in branches(schema["target"], [*links]):
+        arrow = f"{link.column} -> {far}" if far == link.parent else f"<- {far}.{link.column}"
+        gaps = (f"; {links[link][gap]:,} {gap}" for gap in ("empty", "missing") if links[link][gap])
+        yield f"{'   ' * (depth + 1)}{arrow}{f' {facts(far)}' * is_new}{''.join(gaps)}"
 
 
 def _features(summary: dict[str, Any]) -> str:
     texts = [f"{name} ({count:,} values)" for name, count in summary["text_columns"].items()]
     if not summary["features"] and not texts:
-        return "none; a model makes some from the structure"
+        return (
+            "none of its own"
+            if "schema" in summary
+            else "none; a model makes some from the structure"
+        )
     line = f"{summary['features']:,} numeric"
     if summary["empty_feature_share"]:
         line += f", {100 * summary['empty_feature_share']:.3g}% of cells empty"

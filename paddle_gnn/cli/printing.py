@@ -42,7 +42,8 @@ def format_evaluation(result: dict[str, Any]) -> str:
 def _summary(result: dict[str, Any], tables: list[str], lines: dict[str, Any]) -> str:
     figures = result["evaluation"]
     labels = "a number to predict" if "r2" in figures else f"{result['classes']:,} classes"
-    lines = {"data": "{data}: {nodes:,} nodes, {edges:,} edges, ".format(**result) + labels} | lines
+    links = f"{len(result['schema']['tables'])} tables" if "schema" in result else "{edges:,} edges"
+    lines = {"data": f"{{data}}: {{nodes:,}} nodes, {links}, ".format(**result) + labels} | lines
     blocks = [
         result["verdict"]["text"],
         *tables,

@@ -11,11 +11,13 @@ from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.explain.attribution import OTHER_NAMES, Attribution, LocalPass, WholePass
 from paddle_gnn.explain.explanation import Explanation, Feature, Neighbour
+from paddle_gnn.explain.linked_rows import LinkedRows
 from paddle_gnn.explain.tree_attribution import TreePass
 from paddle_gnn.features.categories import Categories, as_text, codes_of, values_at
 from paddle_gnn.features.layout import to_dense
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.features.path_features import Routed
 from paddle_gnn.features.text import Text
 from paddle_gnn.graph import Graph
 from paddle_gnn.training.fitted import FittedModel, FittedTrees, Member
@@ -56,7 +58,13 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
     else:
         probability = float(task.probabilities(final, *model.calibration)[0, column])
         predicted = model.classes[chosen == 1].tolist() if chosen.ndim else classes[chosen]
-    features = _features(members, parts, weights, graph, index)
+    linked = None
+    if graph.database:
+        linked = LinkedRows(known.shown_in(graph) if known else graph, index)
+        for member, part, weight in zip(members, parts, weights):
+            linked.add(member.encoder, weight * part.by_feature.sum(axis=0))
+    features = _features(members, parts, weights, graph, index, linked)
+    neighbours = _neighbours(graph, parts, weights)
     linear = all(getattr(member, "is_linear", False) for member in members)
     notes = _notes(members, linear, isinstance(task, Regression))
     if isinstance(task, Regression):
@@ -75,7 +83,7 @@ def explain(model: FittedModel, graph: Graph, node: Any, label: Any = None) -> E
         logit=float(logits[column]),
         bias=float(logits[column] - sum(feature.contribution for feature in features)),
         exact=linear and len(members) == 1 and not model.smoothing,
-        neighbours=_neighbours(graph, parts, weights),
+        neighbours=_with_rows(neighbours, linked, graph, index) if linked else neighbours,
         features=features,
         notes=notes,
         from_trees=all(isinstance(member, FittedTrees) for member in members),
@@ -134,6 +142,27 @@ def _neighbours(
     return list(map(Neighbour, *(column.tolist() for column in columns), labels))
 
 
+def _with_rows(
+    own: list[Neighbour], linked: LinkedRows, graph: Graph, node: int
+) -> list[Neighbour]:
+    """What no row accounts for, such as having none, stays with the node."""
+    assert graph.database is not None
+    target, rows = graph.database.target, {k: v for k, v in linked.rows.items() if v}
+    rest = sum(each.contribution for each in own) - sum(rows.values())
+    found = [
+        Neighbour(
+            graph.node_ids(np.array([node])).tolist()[0],
+            rest,
+            0,
+            *_known_labels(graph, np.array([node])),
+        )
+    ]
+    for (table, row), value in rows.items():
+        label = _known_labels(graph, np.array([row]))[0] if table == target else None
+        found.append(Neighbour(linked.name(table, row), value, linked.steps[table, row], label))
+    return sorted(found, key=lambda each: -abs(each.contribution))
+
+
 def _known_labels(graph: Graph, nodes: np.ndarray) -> list[Any]:
     if graph.regression:
         return [None if np.isnan(value) else value for value in graph.labels[nodes].tolist()]
@@ -149,8 +178,10 @@ def _features(
     weights: Sequence[float],
     graph: Graph,
     node: int,
+    linked: LinkedRows | None,
 ) -> list[Feature]:
     values = _values_of(graph, node)
+    figures = {name: _written(value) for name, value in linked.values.items()} if linked else {}
     values[OTHER_NAMES[-1]] = f"{np.ptp(graph.adjacency.indptr[node : node + 2]):,}"
     totals: defaultdict[tuple[str, bool], float] = defaultdict(float)
     for member, part, weight in zip(members, parts, weights):
@@ -163,16 +194,21 @@ def _features(
             column = as_text(graph, text.column)
             codes = codes_of(column, others[others != node])
             words[1] |= text.words_of_pieces(["", *values_at(column, codes[codes >= 0])])
+        words[0] |= linked.words if linked else {}
+        is_routed = [isinstance(x, Routed) for x in member.encoder.parts for _ in range(x.width)]
+        is_routed += [False] * len(OTHER_NAMES)
         for row, feature in zip(*part.by_feature.nonzero()):
-            name = words[row].get(names[feature], names[feature])
-            totals[name, not row] += float(weight * part.by_feature[row, feature])
+            name, is_own = (
+                words[row].get(names[feature], names[feature]),
+                not (row or is_routed[feature]),
+            )
+            totals[name, is_own] += float(weight * part.by_feature[row, feature])
 
-    def value(name: str) -> str | None:
-        return values.get(name, values.get(name.rpartition(" (")[0]))
+    def value(name: str, own: bool) -> str | None:
+        cells = values if own else figures
+        return cells.get(name, cells.get(name.rpartition(" (")[0]))
 
-    features = (
-        Feature(name, v, own, value(name) if own else None) for (name, own), v in totals.items()
-    )
+    features = (Feature(name, v, own, value(name, own)) for (name, own), v in totals.items())
     return sorted(features, key=lambda each: -abs(each.contribution))
 
 
@@ -193,13 +229,14 @@ def _values_of(graph: Graph, node: int) -> dict[str, str]:
     )
     if graph.edge_summary is not None:
         numbers |= dict(zip(graph.edge_summary.names, graph.edge_summary.matrix[node]))
-    cells = {
-        k: "empty" if np.isnan(v) else f"{v:,.6g}" if abs(v) < 1e6 else f"{v:,.0f}"
-        for k, v in numbers.items()
-    }
+    cells = {name: _written(value) for name, value in numbers.items()}
     for name, (codes, texts) in graph.text_columns.items():
         cells[name] = str(texts[codes[node]]) if codes[node] >= 0 else "empty"
     return cells
+
+
+def _written(value: float) -> str:
+    return "empty" if np.isnan(value) else f"{value:,.6g}" if abs(value) < 1e6 else f"{value:,.0f}"
 
 
 def _notes(members: Sequence[Member], linear: bool, regression: bool) -> list[str]:
@@ -215,6 +252,8 @@ def _notes(members: Sequence[Member], linear: bool, regression: bool) -> list[st
             "In trees, a contribution is what the splits on that feature add. Among neighbours, an "
             "extreme counts for those that have it, and a mean for those that pull it."
         )
+    if any(member.encoder.routed for member in members):
+        notes.append("A feature from further away counts for the nearest rows on its path.")
     if len(members) > 1 and not regression:
         notes.append(
             f"The logit is the weighted mean of {len(members)} models' calibrated logits. The "

@@ -99,15 +99,22 @@ def standard_score(statistic: np.ndarray, freedom: float) -> np.ndarray:
     return (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
 
 
-def foresight(rows: Matrix, members: np.ndarray) -> tuple[float, float]:
+def foresight(
+    rows: Matrix, members: np.ndarray, is_later: np.ndarray | None = None
+) -> tuple[float, float]:
     """How well the classes' mean ``rows`` foretell a node that is left out of them.
 
-    It gives the correlation with the nodes' ``members``, and its standard score.
+    It gives the correlation with the nodes' ``members``, and its standard score. With
+    ``is_later``, those nodes are foretold by the others.
     """
-    classes = (members - members.mean(axis=0)).astype(np.float32)
-    mean, centres = np.asarray(rows.mean(axis=0)), rows.T @ classes
-    own = (rows * rows).sum(axis=1) - 2 * (rows @ mean) + mean @ mean
-    guesses = rows @ centres - mean @ centres - own[:, None] * classes
+    taught, asked = (slice(None),) * 2 if is_later is None else (~is_later, is_later)
+    classes = (members - members[taught].mean(axis=0)).astype(np.float32)
+    mean, centres = np.asarray(rows[taught].mean(axis=0)), rows[taught].T @ classes[taught]
+    rows, classes = rows[asked], classes[asked] - classes[asked].mean(axis=0)
+    guesses = rows @ centres - mean @ centres
+    if is_later is None:
+        guesses -= ((rows * rows).sum(axis=1) - 2 * (rows @ mean) + mean @ mean)[:, None] * classes
+    guesses -= guesses.mean(axis=0)
     hits = np.einsum("ij,ij->i", guesses, classes, dtype=float)
     size = np.linalg.norm(guesses) * np.linalg.norm(classes)
     return float(hits.sum() / (size or 1)), float(hits.sum() / (np.sqrt(2 * hits @ hits) or 1))

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.features import layout
@@ -18,18 +17,19 @@ from paddle_gnn.features.evidence import FEW_LABELS, LIKELY, Differences, Sample
 from paddle_gnn.features.kind import Kind
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
-from paddle_gnn.features.path_features import PathFigures, PathMeans
+from paddle_gnn.features.path_features import PathFigures, PathMeans, softened
 from paddle_gnn.features.path_leaks import Leaks
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.database import Database
 from paddle_gnn.graph.dates import DAY
-from paddle_gnn.propagation.paths import Path, end_of, find_paths, split_path, title
+from paddle_gnn.propagation.paths import Path, end_of, find_paths, split_path, tables_behind, title
 
 _MOST_SAMPLED, _MOST_OTHERS = 30_000, 2000
 _WINDOWS, _MOST_WINDOWS = np.array([1 / 24, 1, 7, 30, 90, 365]) * DAY, 3
 # Paths of several legs may visit so many cells, and so many more for each row of the tables.
 _FREE_CELLS, _CELLS_PER_ROW = 500_000_000, 12
 _SUMS_PER_ENTRY = 8
+_MOST_PATHS_TO_A_COLUMN = 3
 _STALE = 0.3  # more of a figure's cells are empty than in training
 
 
@@ -78,18 +78,25 @@ class _Choice:
         self.train, self.val, self.others = map(nodes.searchsorted, (train, val, others))
         self.carrier, self.leaks = Carrier(graph, nodes, []), Leaks(graph, nodes, notes)
         self.sample = replace(Sample.training(graph), nodes=train)
+        self.is_later = None
+        if times is not None and len(train) >= FEW_LABELS:  # what held once may hold no longer
+            self.is_later = np.argsort(times[train], kind="stable").argsort() >= 0.75 * len(train)
         self.has_few_labels = len(train) < FEW_LABELS
 
     def parts(self) -> list[Kind]:
         figures: list[_Offer] = []
         means: list[_Offer] = []
-        routes = list(self._routes())
+        routes, told = list(self._routes()), dict[Carried, bool]()
         with progress_bar(len(routes), "trying paths", "path") as bar:
             for route in routes:
                 if self.leaks.allows(route.path) and route.carried.is_narrow:
                     figures += self._figures(route)
                 elif self.leaks.allows(route.path):
-                    means += self._means(route)
+                    # What told nothing from nearby is not fetched from afar.
+                    is_far = len(split_path(route.path)[1]) > 1 and route.carried.sort != "labels"
+                    if not is_far or told.get(route.carried, True):
+                        means += (found := [*self._means(route)])
+                        told[route.carried] = told.get(route.carried, False) or bool(found)
                 bar.update()
         parts: list[Any] = [*self._best_figures(figures), *self._best_means(means)]
         paths = {saved["title"] for part in parts for saved in part.routes}
@@ -168,9 +175,9 @@ class _Choice:
             return
         if not self.leaks.usable(route, [Figure("", 0, 0)], np.where(found[1], 1, np.nan)[:, None]):
             return
-        rows = sp.csr_array(found[0][self.train])
+        rows = softened(found[0][self.train], carried)
         variance = rows.power(2).sum() / len(self.train) - np.square(rows.mean(axis=0)).sum()
-        correlation, score = foresight(rows, self.sample.members(self.sample.nodes))
+        correlation, score = foresight(rows, self.sample.members(self.sample.nodes), self.is_later)
         if self.has_few_labels and len(split_path(route.path)[1]) < 2:
             correlation, score = max(correlation, 0.1), np.inf
         if variance > 1e-9 and score > LIKELY:
@@ -198,10 +205,14 @@ class _Choice:
                 yield PathFigures(**vars(fitted), **self._saved([*routes.values()]))
 
     def _best_means(self, offers: list[_Offer]) -> Iterator[PathMeans]:
+        """Each further path to one column counts for less, and must leave room for the others."""
         room, best = float(most_entries(self.graph.num_nodes)), set()
+        taken: Counter[Carried] = Counter()
         for offer in sorted(offers, key=lambda each: -each.score):
-            if offer.entries <= room:
+            if offer.entries <= room and taken[offer.route.carried] < _MOST_PATHS_TO_A_COLUMN:
                 room -= offer.entries
+                taken[offer.route.carried] += 1
+                offer.scale /= taken[offer.route.carried] ** 0.5
                 best.add(offer)
         if best:
             yield PathMeans(**self._saved([each for each in offers if each in best]))
@@ -215,7 +226,7 @@ class _Choice:
                 "title": title(database, offer.route.path),
                 "times": {
                     name: database.tables[name].time
-                    for name in (database.target, *(step.table for step in offer.route.path))
+                    for name in tables_behind(database, offer.route.path)
                 },
                 "figures": offer.figures,
                 "scale": offer.scale,

@@ -68,13 +68,14 @@ class Routed:
     def _database_of(self, graph: Graph) -> Database:
         links = {step.link for route, *_ in self.each_route() for step in route.path}
         database = graph.database
-        if database is None or not links <= {*database.links}:
-            tables = ", ".join(sorted({name for link in links for name in link[::2]}))
+        times = {name: time for each in self.routes for name, time in each["times"].items()}
+        if database is None or links - {*database.links} or times.keys() - database.tables.keys():
+            tables = ", ".join(sorted(times))
             raise InputError(
                 f"The model reads the linked tables {tables}, and {graph.name} does not link them "
                 "so. Give all of them; in Python, load them with roles_hint=model.read_options."
             )
-        for name, time in {k: v for each in self.routes for k, v in each["times"].items()}.items():
+        for name, time in times.items():
             if database.tables[name].time != time:
                 raise InputError(
                     f"The model took {time or 'no column'} as the time of {name}, and "
@@ -117,9 +118,15 @@ class PathFigures(Routed, Measurements):
         return lambda rows, _: self.encode(layout.take_columns(cells[rows], self.columns))
 
 
+def softened(means: Matrix, carried: Carried) -> sp.csr_array:
+    """Shares as square roots, so that a node with many rows is as long as one with few."""
+    means = sp.csr_array(means)
+    return means if carried.sort == "measurements" else abs(means).sqrt()
+
+
 @dataclass(frozen=True, eq=False)
 class PathMeans(Routed):
-    """Means of many columns, such as words, keys or classes, each route's times its ``scale``."""
+    """Means of many columns, such as words, keys or classes: `softened`, and times a ``scale``."""
 
     kind: ClassVar[str] = "path means"
 
@@ -137,7 +144,8 @@ class PathMeans(Routed):
     def reader(self, graph: Graph, notes: list[str]) -> Reader:
         def join(carrier: Carrier) -> sp.csr_array:
             blocks = (
-                sp.csr_array((carrier.means(route) or [None])[0]) * np.float32(saved["scale"])
+                softened((carrier.means(route) or [None])[0], route.carried)
+                * np.float32(saved["scale"])
                 for route, _, saved in self.each_route()
             )
             return sp.csr_array(sp.hstack(list(blocks), "csr", np.float32))

@@ -8,7 +8,7 @@ from paddle_gnn.features.carrying import Figure, Route
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.leaks import RESTATES, find_leaks
 from paddle_gnn.graph.splits import Split
-from paddle_gnn.propagation.paths import Path, is_timed, split_path, title
+from paddle_gnn.propagation.paths import Path, Step, is_timed, split_path, title
 
 
 class Leaks:
@@ -21,21 +21,25 @@ class Leaks:
             np.flatnonzero(np.isin(nodes, x)) for x in (graph.split.train, graph.split.val)
         )
         self._labels, self._split = graph.labels[nodes], Split(train, val, val[:0])
-        self._paths: list[Path] = []
+        self._steps: set[Step] = set()
         self._columns: set[tuple[str, str]] = set()
 
     def allows(self, path: Path) -> bool:
-        return not any(path[: len(each)] == each for each in self._paths)
+        return self._steps.isdisjoint([*path, *(step._replace(kind=None) for step in path)])
 
     def usable(self, route: Route, figures: Sequence[Figure], cells: np.ndarray) -> np.ndarray:
         """For each of the ``figures``, whose ``cells`` these are."""
         origins = [(route.carried.table, route.carried.origin(each.column)) for each in figures]
         if self._is_suspect(route):
             means = [at for at, each in enumerate(figures) if not each.span]
-            has_any = cells[:, means] > 0 if route.carried.sort == "rows" else ~np.isnan(cells[:, means])
+            has_any = (
+                cells[:, means] > 0 if route.carried.sort == "rows" else ~np.isnan(cells[:, means])
+            )
             values = np.hstack([cells[:, means], has_any])
             are_text, has_row = np.zeros(values.shape[1], bool), np.ones(len(values), bool)
-            found = find_leaks(values.__getitem__, are_text, self._labels, self._split, None, has_row)
+            found = find_leaks(
+                values.__getitem__, are_text, self._labels, self._split, None, has_row
+            )
             for at, reason in found.items():
                 # That the rows to predict have no orders yet is no reason to leave orders out.
                 if reason == RESTATES or all(map(self._is_one_to_one, route.path)):
@@ -54,12 +58,12 @@ class Leaks:
         if not self.allows(route.path):
             return
         if route.carried.sort == "rows":
-            self._paths.append(route.path)
+            self._steps.update(step for step in route.path if step.down)
             self._notes.append(f"left out {title(self._database, route.path)}: {reason}")
         elif origin not in self._columns:
             self._columns.add(origin)
             self._notes.append(f"left out the column {'.'.join(origin)}: {reason}")
 
-    def _is_one_to_one(self, step: tuple) -> bool:
-        rows = self._database.links[step[0]]
+    def _is_one_to_one(self, step: Step) -> bool:
+        rows = self._database.links[step.link]
         return bool(np.bincount(rows + 2)[2:].max(initial=0) <= 1)

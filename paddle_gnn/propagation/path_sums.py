@@ -129,7 +129,9 @@ def legs_of(
         if cutoffs is not None and is_timed(database, later):
             cutoffs = times if times is not None else _handed_on(askers, parents)
             rows = np.arange(len(parents), dtype=np.int32) if ends is None else ends
-            places = None
+            places = (
+                None if ends is None else np.where(ends < 0, ends, np.arange(len(ends), dtype="i4"))
+            )
         else:
             rows = cutoffs = None
         groups = _grouped(database, parents, times, count)

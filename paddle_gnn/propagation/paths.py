@@ -52,6 +52,12 @@ def dating_links(database: Database, step: Step) -> list[Link]:
     return [link for link in others if database.tables[link.parent].time]
 
 
+def tables_behind(database: Database, path: Path) -> list[str]:
+    """Those that it passes, and those that date their rows."""
+    dating = (link.parent for step in path for link in dating_links(database, step))
+    return [database.target, *(step.table for step in path), *dating]
+
+
 def is_timed(database: Database, steps: Path) -> bool:
     return any(database.tables[step.table].time or dating_links(database, step) for step in steps)
 

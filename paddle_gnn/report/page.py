@@ -16,10 +16,12 @@ from paddle_gnn.models import display
 from paddle_gnn.models.model import Model
 from paddle_gnn.report import plots
 from paddle_gnn.report.results import describe_run, is_large, sample
+from paddle_gnn.report.schema_plot import schema
 from paddle_gnn.report.verdict import verdict
 from paddle_gnn.summary import degree_summary, homophily
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_ARROWS = "An arrow leads from a column to the table that it names. Blue rows are predicted."
 _OPEN_ROWS = 25
 _MOST_CLASSES = 1000
 _UNCERTAIN_NODES = _TOP_OF_THE_RANKING = 15
@@ -57,6 +59,7 @@ def _page(model: Model, graph: Graph, result: dict[str, Any], command: str, lang
         _headline(result),
         _of_cases(model, graph, evaluation),
         _pair(_section("Data", _data(graph)), _section("Model", _model(model, result))),
+        _section("Linked tables", schema(graph)._repr_svg_() if graph.database else "", _ARROWS),
         _section("Candidates", candidates),
         _section("Training", _curves(model, graph)),
         *(_of_numbers(model, graph) if model.regression else _of_classes(model, graph, evaluation)),
@@ -153,7 +156,7 @@ def _headline(result: dict[str, Any]) -> str:
 
 def _data(graph: Graph) -> str:
     rows = graph.facts()
-    if not is_large(graph):
+    if not is_large(graph) and not graph.database:
         degrees = "mean {mean_degree:.1f}, largest {max_degree:,}; {isolated_nodes:,} isolated"
         rows["degree"] = say(degrees, **degree_summary(graph))
         if alike := homophily(graph):

@@ -51,6 +51,7 @@ def describe_run(model: Model, graph: Graph) -> dict[str, Any]:
         "data": graph.name,
         "nodes": graph.num_nodes,
         "edges": graph.num_edges,
+        **({"schema": graph.database.describe()} if graph.database else {}),
         "features": graph.num_features,
         "classes": graph.num_classes,
         "multilabel": model.multilabel,

@@ -27,6 +27,7 @@ class Verdict:
         columns: the shares of those that matter most.
         unknown: how many nodes have a class that the model never learned.
         cases: how many nodes have a rare class, how many were found, and the false alarms.
+        later_rows: the dates of linked tables whose rows were used however late they are.
     """
 
     part: str
@@ -46,11 +47,13 @@ class Verdict:
     columns: dict[str, float]
     unknown: int
     cases: dict[str, Any] | None
+    later_rows: list[str]
 
     def text(self, lang: str = "en") -> str:
         with speaking(lang):
             sentences = [
                 self._result(),
+                self._later_rows(),
                 self._unknown(),
                 self._cases(),
                 self._graph(),
@@ -116,6 +119,13 @@ class Verdict:
         if self.low is None or self.high is None or self.baseline is None:
             return False
         return not self.low <= self.baseline <= self.high
+
+    def _later_rows(self) -> str:
+        sentence = (
+            "Later rows were used: {dates} set no limit. If the label is about the future, this "
+            "flatters the model; pass --time."
+        )
+        return say(sentence, dates=", ".join(self.later_rows)) if self.later_rows else ""
 
     def _unknown(self) -> str:
         sentence = (

@@ -14,6 +14,7 @@ from paddle_gnn.features.structure import Structure
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.splits import Split
 from paddle_gnn.models.model import Model
+from paddle_gnn.propagation.paths import is_timed
 from paddle_gnn.report.results import best_part, is_large
 from paddle_gnn.report.sentences import Verdict
 from paddle_gnn.search.columns_alone import fit_columns_alone, scored, spread_sample, without_edges
@@ -83,6 +84,7 @@ def verdict(model: Model, graph: Graph, part: str | None = None) -> Verdict:
         columns=shares,
         unknown=sum(row["support"] for row in unknown),
         cases=_cases(model, graph, every, evaluation.get("rare_class")),
+        later_rows=_dates_passed_over(model, graph),
     )
 
 
@@ -92,6 +94,17 @@ def _uses_graph(model: Model) -> bool:
         or any(isinstance(x, EdgeFeatures | Structure | Routed) for x in member.encoder.parts)
         for member, _ in model.weighted_members()
     )
+
+
+def _dates_passed_over(model: Model, graph: Graph) -> list[str]:
+    """Of the tables whose rows are summed up whatever their dates."""
+    parts = (part for member, _ in model.weighted_members() for part in member.encoder.routed)
+    steps = {step for part in parts for route, *_ in part.each_route() for step in route.path}
+    if (database := graph.database) is None:
+        return []
+    names = {step.table for step in steps if step.down and not is_timed(database, (step,))}
+    names.discard(database.target)
+    return [f"{name}.{column}" for name in sorted(names) for column in database.tables[name].dates]
 
 
 def _compared(

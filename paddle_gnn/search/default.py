@@ -79,14 +79,14 @@ def choose(graph: Graph, settings: Settings) -> tuple[Model, list[dict[str, Any]
 
     folds = make_folds(graph, np.random.default_rng(common["seed"]))
     runner = TrialRunner(graph, folds, settings)
-    hops = 0 if graph.database else 2  # linked tables have no edges to go along
+    hops = 0 if graph.database else SGC.hops  # linked tables have no edges to go along
     rivals = [networks(SGC, {}, {"hops": 0}), *[networks(SIGN, {})] * is_small] if hops else []
     if has_few_leaves and has_facts(encoder := runner.context().encoder):
         trees = tree_families(encoder, outputs, len(folds[0].train), hops, len(folds))
         rivals += trees if is_small else trees[:1]
     rivals += [networks(SGC, {})] * bool(weighing := runner.weighing)
     notes = []
-    trials = [sgc := _trial(runner, networks(SGC, {}), common)]
+    trials = [sgc := _trial(runner, networks(SGC, {}, {"hops": hops}), common)]
     for family in rivals:
         try:
             trials.append(_trial(runner, family.given(weighing), common))

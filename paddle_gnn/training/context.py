@@ -124,7 +124,11 @@ class Context:
         read = encoder.reader(known.shown_in(graph) if known else graph, notes)
         unit = encoder.weight_unit(graph, notes) if reads_edges else 1.0
         weighed, trained = encoder.weighed(graph, notes), encoder.edge_weights
-        if reads_edges and not (graph.num_edges or graph.database) and (trained is None or trained.count):
+        if (
+            reads_edges
+            and not (graph.num_edges or graph.database)
+            and (trained is None or trained.count)
+        ):
             notes.append(
                 f"{graph.name} has no edges, and the model learned with them, so its probabilities "
                 "and intervals do not hold. Give the edges, or train with --hops 0"

@@ -9,6 +9,7 @@ from paddle_gnn.io.linked.keys import MOSTLY, Column, Columns
 from paddle_gnn.io.linked.schema import Reference, Schema
 from paddle_gnn.io.tables.id_spaces import kind_of
 
+_LONGEST_NAME = 40
 _MOST_UNNAMED = 40  # columns of a wide table that are judged by their values alone
 _ENOUGH_TO_DOUBT = 20  # distinct numbers, beyond which two equal ranges are hardly chance
 _ABOUT_NODES = ("nodes", "labels", "features", "split")
@@ -96,12 +97,14 @@ class Discovery:
                 table == self._target and column.distinct_share > 0.5
             ):
                 return column
-        ids = [each for each in ids if naming.is_id(each.name) or not each.position]
+        first = next((x for x in columns if x.name and x.position < 2), None)
+        ids = [each for each in ids if naming.is_id(each.name) or each is first]
         ids.sort(key=lambda each: any(self._is_named_for(each, name) for name in self._nouns))
-        for first in (each for each in columns[:1] if not each.position and each not in ids):
-            is_word = first.integers is None and first.lengths[1] < 40 and table == self._target
-            is_named = naming.is_generic(first.name) or self._is_named_for(first, table)
-            ids.insert(0 if is_named else len(ids), first) if is_named or is_word else None
+        if first and (naming.is_generic(first.name) or self._is_named_for(first, table)):
+            ids.insert(0, first)
+        elif first and table == self._target and first.integers is None and not first.position:
+            ids += [first] * bool(first.may_hold_ids and first.lengths[1] < _LONGEST_NAME)
+        ids += [each for each in columns[:1] if not each.name]  # a data frame's index
         unique = (each for each in ids if each.distinct_share == 1)
         return next((each for each in unique if table != self._target or each.is_unique()), None)
 

@@ -65,7 +65,8 @@ def make_plan(column: Columns, declared: Schema, options: ReadOptions, notes: li
     keys = declared.keys | {name: own[0] for name, own in _ids(options, tables, target).items()}
     schema = Discovery(column, keys, stated, skipped, target).schema()
     parents = [each.parent for each in schema.references if each.key]
-    target = target or max(tables, key=lambda name: (parents.count(name), name))
+    has_split = {name: table.find("split") is not None for name, table in tables.items()}
+    target = target or max(tables, key=lambda name: (has_split[name], parents.count(name), name))
 
     reached = schema.reached_from(target)
     if len(reached) < 2 or (len(tables) > 1 and len({*reached} & {*tables}) < 2):
@@ -80,7 +81,9 @@ def make_plan(column: Columns, declared: Schema, options: ReadOptions, notes: li
     references = [each for each in schema.references if each.table in reached]
     plans, dropped = {}, _named(options, "drop_columns", tables)
     for name in (each for each in reached if each in tables):
-        unused = [own for table, own in (*(x[:2] for x in references), *schema.ids) if table == name]
+        unused = [
+            own for table, own in (*(x[:2] for x in references), *schema.ids) if table == name
+        ]
         unused += dropped.get(name, [])
         taken = [*unused, *skipped.get(name, ()), schema.keys.get(name, "")]
         plans[name] = TablePlan(

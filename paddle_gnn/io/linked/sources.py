@@ -102,7 +102,7 @@ def _parts_stacked(tables: dict[str, Table], options: ReadOptions) -> dict[str, 
         rest = tuple(word for word in names.words(name) if not names.part_of(word))
         groups[rest].extend([name] if names.part_of(name) else [])
     for first, *others in filter(None, groups.values()):
-        others = [each for each in others if {*tables[each].names} <= {*tables[first].names}]
+        others = [each for each in others if {*tables[each].names} <= {"", *tables[first].names}]
         if others and names.part_of(first) == "train":
             parts = [tables[first], *map(tables.pop, others)]
             label = [

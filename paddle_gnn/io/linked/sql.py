@@ -35,7 +35,7 @@ def _quoted(*names: str) -> str:
 
 
 def _require_room(connection: Any, source: str, width: int) -> None:
-    (rows,) = connection.execute(f"SELECT count(*) FROM {source}").fetchone()
+    ((rows,),) = connection.execute(f"SELECT count(*) FROM {source}").fetchall()
     require_memory(_BYTES_PER_CELL * rows * width, f"Reading the table {source}", FEWER_ROWS)
 
 
