@@ -228,6 +228,7 @@ def test_a_cycle_of_tables():
     ("nodes", "edges", "other"),
     [
         ("user_id,label", "user_id,item_id,rating", "item"),
+        ("user,label", "user,movie,rating", "movie"),
         ("personId:ID(Person),:LABEL", ":START_ID(Person),:END_ID(Film),:TYPE", "Film"),
     ],
 )

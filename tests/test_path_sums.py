@@ -71,8 +71,9 @@ class Query:
         if "t" in self.tables[step.table]:
             return [f"{row}.t"]
         own = {k[2:]: v for k, v in self.links.items() if k[0] == step.table}
+        time = "iif({0} IS NULL, {1}, (SELECT t FROM {2} WHERE id = {0}))"
         return [
-            f"iif({row}.{column} IS NULL, {TIMELESS}, (SELECT t FROM {to} WHERE id = {row}.{column}))"
+            time.format(f"{row}.{column}", TIMELESS, to)
             for column, to in own.items()
             if column != step.link.column and "t" in self.tables[to]
         ]
@@ -89,7 +90,7 @@ class Query:
         where = f"{row}.{step.link.column} = {parent}.id"
         where += f" AND {time} < {cutoff}" * bool(time)
         where += f" AND {time} >= {cutoff} - {window}" * bool(window)
-        rows = f"SELECT {value} AS v, {time or 'NULL'} AS at FROM {step.table} {row}{joins} WHERE {where}"
+        rows = f"SELECT {value} AS v FROM {step.table} {row}{joins} WHERE {where}"
         return f"(SELECT {figure.format('v')} FROM ({rows}))"
 
     def answer(self, path, figure, window=None):

@@ -96,7 +96,8 @@ def test_compressed_parquet_workbooks_and_frames(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         edges.to_excel(book, sheet_name="Links", index=False, startrow=2)
         nodes.to_excel(book, sheet_name="People", index=False)
-    assert "--node-sheet" in refusal(pg.load, tmp_path / "book.xlsx")
+    assert_is_the_example(pg.load(tmp_path / "book.xlsx"))
+    assert "--node-sheet" in refusal(pg.load, tmp_path / "book.xlsx", node_sheet="staff")
     assert_is_the_example(pg.load(tmp_path / "book.xlsx", node_sheet="people"))
 
 

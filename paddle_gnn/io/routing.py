@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,12 +45,14 @@ def read_source(data: Any, files: Files, options: ReadOptions, backend: Backend)
         return found if isinstance(found, Graph) else Graph.build(found, backend)
     except NotOneGraphError as error:
         is_meant_as_one = {*options.given()} & {*_FOR_ONE_GRAPH} or files.features is not None
-        if is_meant_as_one or options.roles_hint is not None or backend is not IN_MEMORY:
+        if is_meant_as_one or options.roles_hint is not None:
             raise
-        try:
-            return _read_linked(data, files, options, backend)
-        except NotLinkedError:
-            raise InputError(f"{error} {_IF_LINKED}") from None
+        with suppress(NotLinkedError):
+            is_one_table = len(files.edges) + (data is not None) < 2 and not files.nodes
+            has_sheets = isinstance(data, Path) and (data.is_dir() or folders.workbook_pair(data))
+            if backend is IN_MEMORY and (has_sheets or not is_one_table):
+                return _read_linked(data, files, options, backend)
+        raise InputError(f"{error} {_IF_LINKED}") from None
 
 
 def are_named_tables(data: Any) -> bool:
@@ -72,12 +75,10 @@ def _are_linked(data: Any, files: Files, options: ReadOptions) -> bool:
         return True
     label = next(iter(options.label), "") if isinstance(options.label, list) else options.label
     named = [*map(folders.table_name, tables)] + ["nodes"] * bool(files.nodes)
-    is_qualified = any(str(label).casefold().startswith(f"{x.casefold()}.") for x in named)
     if "." in str(label) and isinstance(data, Path) and format_suffix(data) in names.WORKBOOKS:
         with open_workbook(data) as sheets:
-            is_qualified |= any(
-                str(label).casefold().startswith(f"{x.casefold()}.") for x in sheets
-            )
+            named += sheets
+    is_qualified = any(str(label).casefold().startswith(f"{each.casefold()}.") for each in named)
     return is_qualified or (options.time is not None and not is_off(options.time))
 
 

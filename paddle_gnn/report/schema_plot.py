@@ -1,6 +1,7 @@
 """Linked tables as boxes, with an arrow for each reference."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 from paddle_gnn._runtime.language import say
 from paddle_gnn.errors import InputError
@@ -59,7 +60,11 @@ def schema(graph: Graph) -> Picture:
             ends = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
             axes.annotate("", (to_x, to_y), (x, y), arrowprops=arrow | ends, zorder=4)
             at = (x + to_x - bend * (to_y - y)) / 2, (y + to_y + bend * (to_x - x)) / 2
-        style = words.style | {"fontsize": FONT_SIZE - 1, "color": "0.3", "zorder": 5}
+        style: dict[str, Any] = words.style | {
+            "fontsize": FONT_SIZE - 1,
+            "color": "0.3",
+            "zorder": 5,
+        }
         paper = {"fc": "white", "ec": "none", "pad": 1}
         axes.text(*at, words.texts[0], ha="center", va="center", bbox=paper, **style)
     return figure

@@ -69,7 +69,8 @@ class Discovery:
         return [
             self._column(name, own)
             for position, own in enumerate(table.names)
-            if (position < _MOST_UNNAMED or naming.is_id(own))
+            if table.has_header
+            and (position < _MOST_UNNAMED or naming.is_id(own))
             and own not in skipped
             and not names.is_ignored(own)
             and (naming.is_id(own) or self._column(name, own).may_hold_ids)
@@ -225,6 +226,7 @@ class Discovery:
                 return alike[0]
             is_many = len(column.values) >= _ENOUGH_TO_DOUBT
             keys = [x for x in keys if kind is None or kinds[x] in (None, kind)]
+            keys = [x for x in keys if x.owner != column.owner or is_many]
             keys = [x for x in keys if column.spans(x, 0.02) and (is_many or not taken)]
         elif not naming.is_id(column.name) and not self._is_an_end(column):
             keys = [
@@ -257,7 +259,7 @@ class Discovery:
         groups: dict[str, list[Column]] = {}
         for column in columns:
             is_id = naming.is_id(column.name) and names.plain(column.name) != "id"
-            if is_id and column not in self._parents.values():
+            if (is_id or self._is_other_end(column)) and column not in self._parents.values():
                 groups.setdefault(naming.implied_name(column.name), []).append(column)
         for name, group in groups.items():
             while name in self._nouns:
@@ -270,6 +272,14 @@ class Discovery:
                 schema.references += [Reference(x.owner, x.name, name, None) for x in group]
             else:
                 schema.ids.append((group[0].owner, group[0].name))
+
+    def _is_other_end(self, column: Column) -> bool:
+        """As ``movie`` is, in a list of edges ``user,movie,rating``."""
+        own = self._candidates[column.owner][:2]
+        is_pair = column in own and column.position < 2 and any(x in self._parents for x in own)
+        is_named = kind_of(column.name) is not None and not naming.is_plural(column.name)
+        is_named |= names.file_role(column.owner) == "edges"
+        return is_pair and is_named and not names.describes_an_edge(column.name)
 
     def _ask_about_unlinked(self, schema: Schema) -> None:
         reached = schema.reached_from(self._target) if self._target else self._nouns

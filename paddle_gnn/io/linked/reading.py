@@ -151,7 +151,9 @@ class _Reader:
             options = replace(
                 options, feature_columns=[x for x in trained if table.find(x) is not None]
             )
-        columns = choose_node_columns(table, table.find(own.key), options, said := [], set())
+        columns = choose_node_columns(
+            table, table.find(own.key), options, said := list[str](), set()
+        )
         self._notes += [each for each in said if not each.endswith(": no id column")]
         rows = (
             self._distinct[name][1]

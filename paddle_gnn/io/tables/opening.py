@@ -199,7 +199,8 @@ def _choose_sheet(sheets: list[str], path: Path, role: str, options: ReadOptions
     if given is not None:
         fitting = [name for name in sheets if name.casefold() == given.casefold()]
     else:
-        fitting = [name for name in sheets if names.file_role(name) == role] or sheets
+        fitting = [name for name in sheets if names.file_role(name) == role]
+        fitting = fitting or [name for name in sheets if not names.file_role(name)] or sheets
     if len(fitting) != 1:
         raise NotOneGraphError(
             f"{path} has the filled sheet(s) {names.listed(sheets) or 'none'}. "
