@@ -123,6 +123,9 @@ def test_declared_keys_need_no_telling_names(tmp_path):
         ("clients", "acct_no", "from_acct_no"),
         ("customers", "id", "customer"),
         ("customers", "id", "buyer_id"),
+        ("customer", "c_custkey", "o_custkey"),
+        ("district", "A1", "district_id"),
+        ("users", "id", "owner"),
         ("客户表", "客户编号", "客户编号"),
     ],
 )
@@ -151,6 +154,8 @@ def test_counts_are_not_linked_for_being_alike():
     assert "--link" in refusal(load, tables)
     tables = shop(60, dated=False)
     tables["customers"]["orders"] = some(600, 60)
+    tables["orders"]["order_number"] = some(100, 600)
+    tables["customers"]["days_id_publish"] = -some(40, 60)
     tables["customers"]["rank"] = RNG.permutation(60) + 1
     assert links_of(load(tables)) == SHOP
 
@@ -239,7 +244,7 @@ def test_each_kind_has_its_own_ids(tmp_path, nodes, edges, other, items):
     files = {"nodes": tmp_path / "nodes.csv", "edges": tmp_path / "edges.csv"}
     for graph in (load(tmp_path, None), load(None, None, **files)):
         assert graph.num_nodes == 3 and graph.database.tables[other].num_rows == 2
-        assert [x.tolist() for x in graph.database.links.values()] == [[0, 1, 2], [0, 0, 1]]
+        assert sorted(x.tolist() for x in graph.database.links.values()) == [[0, 0, 1], [0, 1, 2]]
 
 
 def test_labels_in_their_own_table_and_in_parts():
@@ -305,6 +310,7 @@ def test_the_time_by_default_by_name_and_declined():
         lambda dates: (dates - pd.Timestamp(0)) // pd.Timedelta(milliseconds=1),
         lambda dates: dates.dt.tz_localize("UTC").dt.tz_convert("+08:00"),
         lambda dates: dates.dt.date,
+        lambda dates: (dates - pd.Timestamp("1899-12-30")).dt.days,
     ],
 )
 def test_spellings_of_a_time(spell):
@@ -321,6 +327,13 @@ def test_a_coarser_time_stands_for_the_end_of_its_period():
     graph = load(tables, time="date,year")
     assert graph.database.tables["orders"].times.min() > graph.times.max()
     assert any("hardly any row of orders is earlier" in each for each in graph.notes)
+
+
+def test_a_guessed_time_that_hides_every_row_is_a_question():
+    tables = shop(60)
+    tables["customers"]["date"] -= pd.Timedelta(days=400)
+    assert "--time none" in refusal(load, tables)
+    assert times_of(load(tables, time="date")) == {"customers": "date", "orders": "date"}
 
 
 def test_the_drawn_split_is_by_time():

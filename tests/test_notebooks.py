@@ -53,6 +53,10 @@ assert same and model.score(graph) > 0.8 and "体育" in Path("report.html").rea
     "6": """
 assert same and loaded.score(graph) > 0.76 and "TwoHops" in Path("report.html").read_text("utf-8")
 """,
+    "7": """
+assert 0.7 < model.score(graph) < flattered.score(timeless) - 0.1
+assert pg.verdict(flattered, timeless).later_rows and risk[churns].mean() > 2 * risk[~churns].mean()
+""",
 }
 
 

@@ -1,6 +1,6 @@
 """Linked tables as boxes, with an arrow for each reference."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
 from paddle_gnn._runtime.language import say
@@ -46,25 +46,19 @@ def schema(graph: Graph) -> Picture:
                 **lines.style,
             )
 
-    drawn: Counter[frozenset[str]] = Counter()
-    for link in database.links:
-        start, end = boxes[link.table], boxes[link.parent]
+    for table_name, parent in dict.fromkeys(link[::2] for link in database.links):
+        start, end = boxes[table_name], boxes[parent]
         (x, y), (to_x, to_y) = start.get_position(), end.get_position()
-        earlier = drawn[pair := frozenset(link[::2])]
-        drawn[pair] += 1
-        words = Names([link.column + " ↺" * (start is end)])
-        at = x, y - 0.42 - 0.16 * earlier
+        own = (each.column for each in database.links if each[::2] == (table_name, parent))
+        words, at = Names(each + " ↺" * (start is end) for each in own), (x, y - 0.48)
         if start is not end:
-            bend = 0.3 * ((earlier + 1) // 2) * (-1) ** earlier + 0.7 * (x == to_x)
+            is_mutual = any(link[::2] == (parent, table_name) for link in database.links)
+            bend = 0.7 if x == to_x else 0.2 * is_mutual
             arrow = {"arrowstyle": "-|>", "color": "0.5", "connectionstyle": f"arc3,rad={bend}"}
             ends = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
             axes.annotate("", (to_x, to_y), (x, y), arrowprops=arrow | ends, zorder=4)
             at = (x + to_x - bend * (to_y - y)) / 2, (y + to_y + bend * (to_x - x)) / 2
-        style: dict[str, Any] = words.style | {
-            "fontsize": FONT_SIZE - 1,
-            "color": "0.3",
-            "zorder": 5,
-        }
+        style: dict[str, Any] = words.style | {"fontsize": FONT_SIZE - 1, "zorder": 5}
         paper = {"fc": "white", "ec": "none", "pad": 1}
-        axes.text(*at, words.texts[0], ha="center", va="center", bbox=paper, **style)
+        axes.text(*at, "\n".join(words.texts), ha="center", va="center", bbox=paper, **style)
     return figure

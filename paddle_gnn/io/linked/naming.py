@@ -1,6 +1,7 @@
 """What the name of a column says of the table that it refers to."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from paddle_gnn.io.formats import names
@@ -12,6 +13,7 @@ _GLUED = re.compile(r"(id|key|编号|编码|代码|号)$")
 _GENERIC = {*_ID_WORDS, *names.ID, *names.ROW_NUMBER} - {"uid", "iid"}
 _DECORATION = {"tbl", "tb", "t", "dim", "fact", "data", "dataset", "table", "info", "list", "raw"}
 _DECORATION |= {"train", *names.FILE_WORDS["nodes"]}
+_PEOPLE = {"owner", "assignee", "creator", "reporter", "reviewer", "approver", "editor", "sender"}
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 _OF_OWN_KIND = {
     "parent", "manager", "boss", "supervisor", "mentor", "advisor", "spouse", "referrer",
@@ -31,25 +33,52 @@ def _words(column: str) -> list[str]:
 
 
 def table_nouns(tables: Iterable[str]) -> dict[str, str]:
-    """What a row of each is called: ``shop_customers`` has customers, if all begin so."""
+    """What a row of each is called: ``shop_customers`` has customers, if others begin so too."""
     said = {name: names.words(name) for name in tables}
     shared = set.intersection(*map(set, said.values())) if len(said) > 2 else set()
     own = {
-        name: [x for x in words if x not in _DECORATION | shared] for name, words in said.items()
+        name: [x for x in words if x not in _DECORATION | shared] or words
+        for name, words in said.items()
     }
-    return {name: _root("".join(own[name] or said[name])) for name in said}
+    found = {name: _root("".join(words)) for name, words in own.items()}
+    prefixes = Counter(words[0] for words in own.values() if len(words) > 1)
+    for name, (first, *rest) in ((name, words) for name, words in own.items() if len(words) > 1):
+        taken = {*found.values()} & {_root(first), _root("".join(rest))}
+        if prefixes[first] > 1 and not taken:
+            found[name] = _root("".join(rest))
+    return found
+
+
+def _telling_words(column: str) -> list[str]:
+    """Without ``id``, and without the ``o`` that marks ``o_custkey`` as a column of orders."""
+    words = [word for word in _words(column) if word not in _ID_WORDS - {"uid", "iid"}]
+    return words[
+        len(words) > 1
+        and len(words[0]) < 3
+        and words[0].isascii()
+        and _GLUED.search(words[-1]) is not None :
+    ]
+
+
+def _spellings(words: list[str]) -> list[str]:
+    return [_root(each) for each in ("".join(words), _GLUED.sub("", "".join(words))) if each]
+
+
+def whole_nouns(column: str) -> list[str]:
+    return _spellings(_telling_words(column))
 
 
 def nouns(column: str) -> list[str]:
     """What it may name, most exact first: a home team or a team, of ``home_team_id``."""
-    words = [word for word in _words(column) if word not in _ID_WORDS - {"uid", "iid"}]
-    spellings = (
-        "".join(own[start:])
-        for own in (words, [word for word in words if word not in ROLES])
-        for start in range(len(own))
-    )
-    found = (_root(x) for each in spellings for x in (each, _GLUED.sub("", each)) if x)
+    words = _telling_words(column)
+    forms = words, [word for word in words if word not in ROLES]
+    found = (x for own in forms for start in range(len(own)) for x in _spellings(own[start:]))
     return list(dict.fromkeys(found))
+
+
+def ends_like(column: str, key: str) -> bool:
+    """As ``from_acct_no`` does with ``acct_no``."""
+    return may_be_id(column) and may_be_id(key) and bool({*whole_nouns(key)} & {*nouns(column)})
 
 
 def is_generic(column: str) -> bool:
@@ -63,9 +92,8 @@ def is_id(column: str) -> bool:
     is_glued = words[-1].endswith(("id", "编号")) and (
         not words[-1].isascii() or kind_of(column) is not None
     )
-    return (
-        is_glued or names.id_space(column) is not None or bool({words[0], *words[-2:]} & _SURE_IDS)
-    )
+    ends = words[0], *[word for word in words if word not in ROLES][-1:]
+    return is_glued or names.id_space(column) is not None or not _SURE_IDS.isdisjoint(ends)
 
 
 def may_be_id(column: str) -> bool:
@@ -81,8 +109,13 @@ def is_plural(column: str) -> bool:
 def is_role(column: str) -> bool:
     """Such as ``source`` or ``manager_id``, which say what a row is to another."""
     words = {_GLUED.sub("", word) for word in _words(column)} - _ID_WORDS - {""}
-    is_sentence = _words(column)[-1:] in (["by"], ["to"])
-    return is_sentence or (bool(words) and words <= ROLES | _OF_OWN_KIND)
+    return names_a_person(column) or (bool(words) and words <= ROLES | _OF_OWN_KIND)
+
+
+def names_a_person(column: str) -> bool:
+    """Such as ``owner`` or ``created_by``."""
+    words = _telling_words(column)
+    return words[-1:] in (["by"], ["to"]) or (len(words) == 1 and words[0] in _PEOPLE)
 
 
 def names_own_kind(column: str) -> bool:

@@ -1,6 +1,5 @@
 """From linked tables to a `RawGraph`, whose nodes are the target's rows."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from paddle_gnn.io.linked.plan import Plan, make_plan, own_options
 from paddle_gnn.io.linked.references import follow, ids_of, number_ids
 from paddle_gnn.io.linked.sources import open_tables
 from paddle_gnn.io.linked.sql import FEWER_ROWS
+from paddle_gnn.io.linked.time_notes import time_notes
 from paddle_gnn.io.tables.assembling import assemble, remember_roles
 from paddle_gnn.io.tables.cells import is_text
 from paddle_gnn.io.tables.columns import choose_node_columns
@@ -28,7 +28,7 @@ from paddle_gnn.io.tables.features import Block
 from paddle_gnn.io.tables.ids import NodeIndex
 from paddle_gnn.io.tables.joining import date_orders
 from paddle_gnn.io.tables.nodes import NodeTable, read_cells, rows_of_nodes
-from paddle_gnn.io.tables.numbering import Numbered
+from paddle_gnn.io.tables.numbering import Numbered, refuse_stray_rows
 
 _BYTES_PER_CELL, _BYTES_PER_TEXT_CELL = 6, 16
 _BYTES_TO_SORT = 110  # for each row of the longest table, while paths pass through it
@@ -80,7 +80,9 @@ class _Reader:
         raw, tables[plan.target] = self._target(tables[plan.target])
         tables |= {x: self._filled(x, tables[x]) for x in plan.tables if x != plan.target}
         database = Database(tables | implied, links, plan.target)
-        notes.extend(_time_notes(database))
+        notes.extend(
+            time_notes(database, is_guess=not (self._options.time or self._options.hint("linked")))
+        )
         hints = dict(raw.read_options) | {"linked": plan.state()}
         return replace(raw, read_options=hints, database=database, notes=notes)
 
@@ -193,6 +195,7 @@ class _Reader:
             (index := NodeIndex(IN_MEMORY, True, count)).add(pa.array(np.arange(count)))
             ids = None
         numbered = Numbered(index, [], [source], None, None, None, None)
+        refuse_stray_rows(numbered)
         edges = EdgeStream(lambda: (), 0, directed=True)
         raw = assemble(edges, numbered, options, IN_MEMORY, self._notes, dated.times)
         hints = options.remembered() | dict(raw.read_options) | date_orders(raw, options)
@@ -208,23 +211,3 @@ class _Reader:
             dates={column: seconds for column, seconds in dated.dates.items() if column in kept},
         )
         return replace(raw, ids=ids, read_options=hints), table
-
-
-def _time_notes(database: Database) -> Iterator[str]:
-    timed = {name: table for name, table in database.tables.items() if table.times is not None}
-    if (own := database.times) is None:
-        return
-    columns = ", ".join(f"{name}.{table.time}" for name, table in timed.items())
-    yield f"time: {columns}; a row sees only earlier rows (--time none declines)"
-    for name, table in timed.items():
-        assert table.times is not None
-        if blank := np.count_nonzero(np.isnan(table.times)):
-            yield f"{name}: {blank:,} row(s) have no time, so no other row sees them"
-    for link, rows in database.links.items():
-        if link.parent == database.target and link.table in timed and (rows >= 0).any():
-            theirs = database.tables[link.table].dates[str(timed[link.table].time)]
-            if np.mean(theirs[rows >= 0] < own[rows[rows >= 0]]) < 0.01:
-                yield (
-                    f"hardly any row of {link.table} is earlier than its row of {link.parent}, so "
-                    "they are not used. Name a later --time, or pass --time none"
-                )

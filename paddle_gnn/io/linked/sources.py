@@ -28,6 +28,7 @@ def open_tables(
 ) -> tuple[dict[str, Table], Schema]:
     """With the keys that a database declares. For a model, only the tables that it learned from."""
     trained = options.hint("linked")
+    options = replace(options, header=True) if trained else options  # there may be no other line
     tables: dict[str, Table] = {}
     declared, is_folder = Schema(), isinstance(data, Path) and data.is_dir()
 

@@ -1,5 +1,6 @@
 """The dates of linked tables, and which of them says when a row came to be."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ _AS_ISO = {"Y": r"\1-01-01", "M": r"\1-\2-01", "D": r"\1-\2-\3"}
 _PERIODS = ("Y", "M", "D", "")  # coarsest first
 _NOT_A_BEGINNING = {"updated", "modified", "deleted", "update", "last", "end", "birth", "born"}
 _MOST_DATES = 100
+_SERIAL_OF_1970, _SERIALS = 25_569, (20_000, 60_000)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Dated:
     """How a column's cells give seconds.
 
     Attributes:
-        spelled: as for `Reading`; or Y, M or D for digits such as 202103; or ``steps`` of a day.
+        spelled: as for `Reading`; or Y, M or D for digits such as 202103; ``serial`` for a
+            spreadsheet's number of a day; or ``steps`` of a day.
         period: Y, M or D, where the cells are no finer than that.
         at_end: whether such a cell stands for the last moment of its period.
     """
@@ -48,6 +51,8 @@ class Dated:
     def seconds(self, cells: pa.ChunkedArray) -> np.ndarray:
         if self.spelled == "steps":
             found = parse_numbers(cells, ".") * DAY
+        elif self.spelled == "serial" and not is_moment(cells):
+            found = (parse_numbers(cells, ".") - _SERIAL_OF_1970) * DAY
         elif self.spelled in _DIGITS and not is_moment(cells):
             rewrite = _DIGITS[self.spelled], _AS_ISO[self.spelled]
             found = parse_dates(pc.replace_substring_regex(as_text(cells), *rewrite), None)
@@ -98,7 +103,11 @@ def _dated(
         is_daily = not np.nan_to_num(reading.parsed(cells) % DAY).any()
         is_monthly = matches(text, r"^(\d{4}\D+\d\d?\D*|\D+\d{4})$").all()
         return Dated(reading.spelled, "M" if is_monthly else "D" * is_daily)
-    return Dated("steps") if is_time and np.isfinite(parse_numbers(text, ".")).all() else None
+    numbers = parse_numbers(text, ".")
+    is_serial = numbers.min() > _SERIALS[0] and numbers.max() < _SERIALS[1]
+    if is_serial and re.search("date|日期|_at$", table.names[column].casefold()):
+        return Dated("serial", "" if (numbers % 1).any() else "D")
+    return Dated("steps") if is_time and np.isfinite(numbers).all() else None
 
 
 def choose_times(
@@ -113,7 +122,7 @@ def choose_times(
     for (owner, column), name in sorted(zip(named, given), key=lambda each: bool(each[0][0])):
         if not (owner and is_off(column)):
             times |= {t: own[0] for t, own in columns_named([name], tables, "--time").items()}
-    if target not in times and (shared := _shared_date(dates, target)):
+    if target not in times and (shared := _shared_date(tables[target], dates, target)):
         times[target] = shared
     for name, table in tables.items() if target in times else ():
         if (position := table.find(times[target])) is not None and table.names[position] in dates[
@@ -139,9 +148,10 @@ def choose_times(
     return times
 
 
-def _shared_date(dates: Mapping[str, dict[str, Dated]], target: str) -> str | None:
+def _shared_date(table: Table, dates: Mapping[str, dict[str, Dated]], target: str) -> str | None:
     counts = Counter(names.plain(x) for name in dates if name != target for x in dates[name])
     shared = [each for each in dates[target] if counts[names.plain(each)]]
+    shared = [x for x in shared if not _is_stamp(table, x)]
     shared = [x for x in shared if not _NOT_A_BEGINNING & {*names.words(x)}] or shared
     most = max((counts[names.plain(each)] for each in shared), default=0)
     if len(shared := [each for each in shared if counts[names.plain(each)] == most]) > 1:
@@ -150,6 +160,12 @@ def _shared_date(dates: Mapping[str, dict[str, Dated]], target: str) -> str | No
             "the time of a row with --time COLUMN, or pass --time none."
         )
     return next(iter(shared), None)
+
+
+def _is_stamp(table: Table, name: str) -> bool:
+    """Such as one ``last_update`` for all rows. One day on which all are predicted is a time."""
+    is_constant = len(table.sample.column(table.require(name, "--time")).unique()) < 2
+    return is_constant and not _NOT_A_BEGINNING.isdisjoint(names.words(name))
 
 
 def _align(times: dict[str, str], dates: Mapping[str, dict[str, Dated]], target: str) -> None:

@@ -86,7 +86,7 @@ def number_nodes(
     _add_ends(found, options, notes)
     if not len(index):
         raise InputError(f"{edges[0].table.origin} has no edges, and there is no node table.")
-    _refuse_stray_rows(found)
+    refuse_stray_rows(found)
     return found
 
 
@@ -194,7 +194,7 @@ def _may_list_only_labels(source: NodeTable) -> bool:
     return names.file_role(table.origin) == "labels" or not (columns.numeric or columns.texts)
 
 
-def _refuse_stray_rows(found: Numbered) -> None:
+def refuse_stray_rows(found: Numbered) -> None:
     """A row of units, a row of totals and a second header have no edges, and are no nodes."""
     index, edges = found.index, found.edges
     for source in (each for each in found.tables if each.columns.id is not None):
