@@ -92,6 +92,25 @@ def test_test_labels_are_never_read(timed):
     np.testing.assert_array_equal(*(x.predict_proba(graph) for x, graph in zip(models, graphs)))
 
 
+def test_a_delayed_label_is_unknown_until_then():
+    people = members_of_clubs(20, 600)
+    people["people"]["day"] = range(600)
+    models = {x: pg.SGC().fit(load(people, None, time="day", label_delay=x)) for x in (0, 600)}
+    assert models[0].reads_labels and not models[600].reads_labels
+    assert later(models[600], people).database.label_delay == 600 * 86_400
+
+
+def test_rows_without_a_key_are_recognised_in_another_order_and_spelling(tmp_path):
+    tables = members_of_clubs(30, 600)
+    labels = (tables.pop("people")["label"] == "a").astype(int)
+    tables["members"] = tables["members"].assign(person_id=np.arange(600) // 2, label=labels)
+    model = pg.SGC().fit(graph := load(saved(tables, tmp_path / "first"), "members.label"))
+    tables["members"] = tables["members"].sample(frac=1, random_state=0).astype({"label": float})
+    other = later(model, saved(tables, tmp_path / "second"))
+    trained = tables["members"].index[model.seen_in(other).train]
+    assert graph.ids is None and {*graph.split.train} <= {*trained} and model.score(other) > 0.9
+
+
 def test_later_rows_change_no_prediction(trained):
     tables, graph, model = trained
     cut, orders = pd.Timestamp("2024-09-01"), tables["orders"]

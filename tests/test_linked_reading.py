@@ -174,7 +174,8 @@ def test_doubt_is_a_question_that_link_answers(sales):
 
 def test_link_declines_names_other_keys_and_refuses_typos():
     tables = shop(60, dated=False)
-    assert links_of(load(tables, link="orders.product_id=none"))["orders.product_id"] == "product"
+    tables["products"] = tables["products"].rename(columns={"id": "product_id"})
+    assert "products" not in load(tables, link="orders.product_id=none").database.tables
     tables["customers"]["card"] = np.arange(60)[::-1]
     tables["visits"] = pd.DataFrame({"swiped": [0, 59, 59]})
     graph = load(tables, link={"visits.swiped": "customers.card"})

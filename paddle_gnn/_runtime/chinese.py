@@ -9,8 +9,9 @@ CHINESE = {
         "这{nodes}无法给出{measure}：需要既有属于该类的节点，也有不属于的。"
     ),
     "Later rows were used: {dates} set no limit. If the label is about the future, this "
-    "flatters the model; pass --time.": (
-        "用到了较晚的行：没有按 {dates} 截止。如果标签针对的是未来，这个结果会偏高；请加上 --time。"
+    "flatters the model; name those dates with --time.": (
+        "用到了较晚的行：没有按 {dates} 截止。如果标签针对的是未来，这个结果会偏高；"
+        "请用 --time 指定这些日期。"
     ),
     "a ranking by chance": "随机排序",
     "one constant answer": "固定答案",

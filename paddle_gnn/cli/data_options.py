@@ -65,6 +65,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "time": _value(
             "COL", "what dates the rows, so that none sees a later one; or none", action="append"
         ),
+        "label_delay": _value("DAYS", "how long after its time a label is known", type=float),
     },
     "split": {
         "split": _value("COL", "a column of train, val and test; or none"),

@@ -177,7 +177,9 @@ class Carrier:
             nodes, labels = self._known
             codes = np.full(self.graph.num_nodes, -1, np.int32)
             codes[nodes] = np.arange(len(nodes))
-            self._values[carried] = Values(labels[:, -len(carried.names) :], codes)
+            times, delay = self.database.times, self.database.label_delay
+            dated = times + delay if delay and times is not None else None
+            self._values[carried] = Values(labels[:, -len(carried.names) :], codes, dated)
         elif carried not in self._values:
             self._values[carried] = carried.values(self.database, self._notes)
         return self._values[carried]

@@ -272,7 +272,7 @@ def _numeric_parts(numbers: Numbers, scaling: str, notes: list[str]) -> list[Kin
     words = Words.fit(numbers) if scaling == "auto" else None
     rest = np.delete(np.arange(numbers.num_columns), words.columns if words else [])
     measurements = Measurements.fit(numbers, rest) if len(rest) else None
-    if constants := len(rest) - (measurements.width if measurements else 0):
+    if constants := len(rest) - (len(np.unique(measurements.columns)) if measurements else 0):
         notes.append(f"left out {constants:,} numeric column(s) that are the same for every node")
     total = words and Total.fit(numbers, words.columns)
     return [part for part in (words, total, measurements) if part]

@@ -28,6 +28,7 @@ _MOST_SAMPLED, _MOST_OTHERS = 30_000, 2000
 _WINDOWS, _MOST_WINDOWS = np.array([1 / 24, 1, 7, 30, 90, 365]) * DAY, 3
 # Paths of several legs may visit so many cells, and so many more for each row of the tables.
 _FREE_CELLS, _CELLS_PER_ROW = 500_000_000, 12
+_CELLS_TO_SORT = 4
 _SUMS_PER_ENTRY = 8
 _MOST_PATHS_TO_A_COLUMN = 3
 _STALE = 0.3  # more of a figure's cells are empty than in training
@@ -102,6 +103,12 @@ class _Choice:
         paths = {saved["title"] for part in parts for saved in part.routes}
         count = sum(part.width for part in parts)
         self.notes.append(f"carried {count:,} features along {len(paths)} path(s) of relations")
+        is_timed = self.database.times is not None and not self.database.label_delay
+        if is_timed and any(part.reads_labels for part in parts):
+            self.notes.append(
+                "earlier rows' labels count as known at once; if a label looks ahead by some days, "
+                "give those with --label-delay"
+            )
         return parts
 
     def _routes(self) -> Iterator[Route]:
@@ -115,16 +122,19 @@ class _Choice:
             for carried in (each for each in offers[table] if self._suits(each, path)):
                 rows = sum(database.tables[leg[0].table].num_rows for leg in legs)
                 width = len(carried.names) if carried.is_narrow or carried.sort == "labels" else 16
-                cells = rows * (len(legs) + width) * (len(legs) > 1)
+                is_extra = len(legs) > 1 or any(step.kind for step in path)
+                cells = rows * (_CELLS_TO_SORT * len(legs) + width) * is_extra
                 if cells <= room:
                     room -= cells
                     yield Route.of(graph, path, carried, windows)
 
     def _suits(self, carried: Carried, path: Path) -> bool:
-        if carried.sort == "date":
+        if carried.sort == "date" and not (path and path[-1].kind):
             return len(split_path(path)[1]) < 2 and (bool(path) or self.database.times is not None)
-        if carried.sort == "rows":  # steps up add none, unless they part the rows by kind
-            return bool(path) and (path[-1].down or any(step.kind for step in path))
+        if carried.sort == "rows":  # steps up add none
+            return bool(path) and path[-1].down
+        if path and path[-1].kind:
+            return carried.sort == "numbers"
         # A key is of no use to the rows that it is reached from by going down.
         return bool(path) and not (carried.sort == "key" and path[-1].down and len(path) == 1)
 

@@ -45,6 +45,7 @@ class LinkedTable:
 class Database:
     """Attributes:
     links: for each row of a link's table, the parent's row; or `EMPTY`, or `DANGLING`.
+    label_delay: the seconds after its row's time from which a label is known.
     known: the target's rows whose labels may be read, and a row of numbers for each label.
     cache: sorted rows and finished features, which copies share.
     """
@@ -52,6 +53,7 @@ class Database:
     tables: Mapping[str, LinkedTable]
     links: Mapping[Link, np.ndarray]
     target: str
+    label_delay: float = 0
     known: tuple[np.ndarray, np.ndarray] | None = None
     cache: dict[Any, Any] = field(default_factory=dict)
 
@@ -61,7 +63,7 @@ class Database:
         return self.tables[self.target].times
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Database, (self.tables, self.links, self.target, self.known)
+        return Database, (self.tables, self.links, self.target, self.label_delay, self.known)
 
     def describe(self) -> dict[str, Any]:
         """The schema, as plain data."""

@@ -34,6 +34,7 @@ def load(
     split: str | None = None,
     link: Names | Mapping[str, str] = None,
     time: Names = None,
+    label_delay: float | None = None,
     feature_columns: Names = None,
     drop_columns: Names = None,
     text_columns: Names = None,
@@ -75,6 +76,7 @@ def load(
         link: for linked tables, such as ``"orders.buyer=customers"`` or ``"orders.code=none"``;
             or a list of those. There, any column may be written ``"table.column"``.
         time: for linked tables, the column(s) that date the rows; or "none".
+        label_delay: the days after its row's time until a label is known to other rows.
         feature_columns, drop_columns: the only columns to use, or those to leave out.
         text_columns: columns whose numbers are codes, not amounts.
         label_separator: what parts several labels in one cell.

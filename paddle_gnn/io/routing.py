@@ -66,7 +66,7 @@ def are_named_tables(data: Any) -> bool:
 
 
 def _are_linked(data: Any, files: Files, options: ReadOptions) -> bool:
-    if options.hint("linked") or options.link or are_named_tables(data):
+    if options.hint("linked") or options.link or options.label_delay or are_named_tables(data):
         return True
     paths = files._replace(whole=(data,)).paths()
     paths += folders.linked_files(data) if isinstance(data, Path) and data.is_dir() else []

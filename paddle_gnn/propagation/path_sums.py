@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
+from paddle_gnn.errors import InputError
 from paddle_gnn.graph.database import DANGLING, EMPTY, Database
 from paddle_gnn.graph.spelling import fold
 from paddle_gnn.propagation.paths import Path, dating_links, is_timed, split_path
@@ -184,6 +185,10 @@ def _descend(database: Database, leg: Path) -> tuple[np.ndarray, np.ndarray | No
     step = leg[0]
     table, parents = database.tables[step.table], database.links[step.link]
     if step.kind:
+        if step.kind[0] not in table.texts:
+            raise InputError(
+                f"The model needs the column {step.kind[0]!r}, which {step.table} lacks."
+            )
         codes, values = table.texts[step.kind[0]]
         fits = np.array([*(fold(value) == fold(step.kind[1]) for value in values), False])
         parents = np.where(fits[codes], parents, np.int32(EMPTY))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from paddle_gnn.graph.database import Database, Link
 
-MOST_PATHS = 48
+MOST_PATHS, MOST_SPLIT = 48, 32
 _MOST_STEPS, _MOST_DOWN = 6, 3
 _MOST_KINDS = 8
 _KIND_WORDS = ("type", "kind", "relation", "role", "类型", "关系")
@@ -63,7 +63,7 @@ def is_timed(database: Database, steps: Path) -> bool:
 
 
 def find_paths(database: Database) -> list[Path]:
-    """The `MOST_PATHS` nearest, starting with the empty one."""
+    """The `MOST_PATHS` nearest, starting with the empty one; and some of those, split by kind."""
     found: list[Path] = [()]
     for path in found:  # which grows as it goes
         if len(found) < 50 * MOST_PATHS:
@@ -72,7 +72,9 @@ def find_paths(database: Database) -> list[Path]:
     def distance(path: Path) -> tuple[float, int]:
         return len(split_path(path)[1]) + any(step.kind for step in path) / 2, len(path)
 
-    return sorted(found, key=distance)[:MOST_PATHS]
+    found = sorted(found, key=distance)[:MOST_PATHS]
+    split = [each for path in found for each in _by_kind(database, path)]
+    return sorted(found + split[:MOST_SPLIT], key=distance)
 
 
 def _longer(database: Database, path: Path) -> Iterator[Path]:
@@ -80,18 +82,21 @@ def _longer(database: Database, path: Path) -> Iterator[Path]:
     for link in database.links if len(path) < _MOST_STEPS else ():
         is_back = bool(path) and path[-1][:2] == (link, True)
         if link.table == here and not is_back:
-            yield (*path, up := Step(link, False))
-            for kind in _kinds(database, here) if downs == 1 and path[-1].down else ():
-                yield (*path[:-1], path[-1]._replace(kind=kind), up)
-        if link.parent == here and downs < _MOST_DOWN and not any(step.kind for step in path):
+            yield (*path, Step(link, False))
+        if link.parent == here and downs < _MOST_DOWN:
             yield (*path, Step(link, True))
 
 
-def _kinds(database: Database, table: str) -> list[tuple[str, str]]:
-    for name, (_, values) in database.tables[table].texts.items():
-        if name.casefold().endswith(_KIND_WORDS) and 1 < len(values) <= _MOST_KINDS:
-            return [(name, value) for value in sorted(values)]
-    return []
+def _by_kind(database: Database, path: Path) -> Iterator[Path]:
+    """By a table's column of few values: one that is named for kinds, or else the first."""
+    before, legs = split_path(path)
+    if len(legs) == 1 and len(legs[0]) <= 2:
+        down, *ups = legs[0]
+        texts = database.tables[down.table].texts
+        few = [name for name, (_, values) in texts.items() if 1 < len(values) <= _MOST_KINDS]
+        for name in sorted(few, key=lambda each: not each.casefold().endswith(_KIND_WORDS))[:1]:
+            for value in sorted(texts[name].values):
+                yield (*before, down._replace(kind=(name, value)), *ups)
 
 
 def _is_cheap(database: Database, path: Path) -> bool:

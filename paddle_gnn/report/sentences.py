@@ -123,7 +123,7 @@ class Verdict:
     def _later_rows(self) -> str:
         sentence = (
             "Later rows were used: {dates} set no limit. If the label is about the future, this "
-            "flatters the model; pass --time."
+            "flatters the model; name those dates with --time."
         )
         return say(sentence, dates=", ".join(self.later_rows)) if self.later_rows else ""
 

@@ -1,5 +1,6 @@
 """A model's classes, and a graph's labels in their terms."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,11 @@ def _sole(labels: np.ndarray) -> np.ndarray:
     return np.where(labels.sum(axis=1) == 1, labels.argmax(axis=1), -1)
 
 
+def _meant(name: str) -> str:
+    """As in one file, Sport is sport. And pandas writes 1 as 1.0 once another label is empty."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", fold(name))
+
+
 def aligned_labels(
     graph: Graph, nodes: np.ndarray, classes: np.ndarray, task: Task
 ) -> tuple[np.ndarray, list[object]]:
@@ -96,8 +102,8 @@ def aligned_labels(
     if graph.classes is classes and graph.multilabel == multilabel:
         return labels, names
     position = {name: index for index, name in enumerate(class_names(classes))}
-    usual = {fold(name): name for name in position}  # as in one file, Sport is sport
-    theirs = (x if x in position else usual.get(fold(x), x) for x in class_names(graph.classes))
+    usual = {_meant(name): name for name in position}
+    theirs = (x if x in position else usual.get(_meant(x), x) for x in class_names(graph.classes))
     ours = np.array([position.setdefault(name, len(position)) for name in theirs], int)
     names += graph.classes[ours >= len(classes)].tolist()
     if not multilabel:

@@ -34,6 +34,7 @@ class ReadOptions:
     split: str | None = None
     link: Names | Mapping[str, str] = None
     time: Names = None
+    label_delay: float | None = None
     feature_columns: Names = None
     drop_columns: Names = None
     text_columns: Names = None
@@ -65,6 +66,8 @@ class ReadOptions:
         for name, choices in CHOICES.items():
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), choices)
+        if self.label_delay is not None and not 0 <= self.label_delay < 1e6:
+            raise InputError(f"label_delay is {self.label_delay!r}; give a number of days.")
         if self.first_id not in (None, 0, 1):
             raise InputError(f"first_id is {self.first_id!r}; give 0 or 1.")
 

@@ -220,14 +220,17 @@ class Discovery:
 
     def _add_implied(self, schema: Schema) -> None:
         """Ids without a table get one, if any two rows share them."""
-        groups: dict[str, list[Column]] = {}
+        groups: dict[tuple[str, bool], list[Column]] = {}
         taken = {*self._parents, *self._parents.values()}
         for column in (each for own in self._candidates.values() for each in own):
             is_id = naming.is_id(column.name) and names.plain(column.name) != "id"
             if column not in taken and (is_id or self._is_other_end(column)):
-                groups.setdefault(naming.implied_name(column.name), []).append(column)
-        for name, (first, *others) in groups.items():
-            while name in self._nouns:
+                is_declined = (column.owner, column.name) in self._stated
+                groups.setdefault((naming.implied_name(column.name), is_declined), []).append(
+                    column
+                )
+        for (name, _), (first, *others) in groups.items():
+            while name in self._nouns or any(name == each.parent for each in schema.references):
                 name += " id"
             if others or (0 < first.distinct_share < 1 and not self._is_key(first)):
                 own = (Reference(each.owner, each.name, name, None) for each in (first, *others))

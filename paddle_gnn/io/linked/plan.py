@@ -41,6 +41,7 @@ class Plan:
     target: str
     tables: dict[str, TablePlan]
     references: list[Reference]
+    label_delay: float
 
     def state(self) -> dict[str, Any]:
         return asdict(self) | {"references": [*map(list, self.references)]}
@@ -92,7 +93,9 @@ def make_plan(column: Columns, declared: Schema, options: ReadOptions, notes: li
     dates = {name: plan.dates for name, plan in plans.items()}
     for name, time in choose_times({x: tables[x] for x in plans}, dates, target, options).items():
         plans[name].time = time
-    return Plan(target, plans, references)
+    if options.label_delay and plans[target].time is None:
+        raise InputError("--label-delay needs a time for the rows. Name its column with --time.")
+    return Plan(target, plans, references, float(options.label_delay or 0))
 
 
 def _as_trained(trained: dict[str, Any], tables: dict[str, Any], options: ReadOptions) -> Plan:
@@ -134,7 +137,7 @@ def _as_trained(trained: dict[str, Any], tables: dict[str, Any], options: ReadOp
     kept_links = [x for x in references if x.table in plans and (x.parent in plans or not x.key)]
     for each in {*references} - {*kept_links}:
         plans.get(each.table, TablePlan()).unused.append(each.column)
-    return Plan(target, plans, kept_links)
+    return Plan(target, plans, kept_links, trained["label_delay"])
 
 
 def _named(options: ReadOptions, option: str, tables: Tables) -> dict[str, list[str]]:

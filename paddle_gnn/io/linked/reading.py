@@ -12,6 +12,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.features.path_choice import most_entries, most_figures
 from paddle_gnn.graph.builder import IN_MEMORY, RawGraph
 from paddle_gnn.graph.database import DANGLING, Database, Link, LinkedTable
+from paddle_gnn.graph.dates import DAY
 from paddle_gnn.graph.edges import EdgeStream
 from paddle_gnn.io.folders import Files
 from paddle_gnn.io.formats.options import ReadOptions
@@ -22,7 +23,7 @@ from paddle_gnn.io.linked.sources import open_tables
 from paddle_gnn.io.linked.sql import FEWER_ROWS
 from paddle_gnn.io.linked.time_notes import time_notes
 from paddle_gnn.io.tables.assembling import assemble, remember_roles
-from paddle_gnn.io.tables.cells import is_text
+from paddle_gnn.io.tables.cells import as_text, is_text
 from paddle_gnn.io.tables.columns import choose_node_columns
 from paddle_gnn.io.tables.features import Block
 from paddle_gnn.io.tables.ids import NodeIndex
@@ -31,6 +32,7 @@ from paddle_gnn.io.tables.nodes import NodeTable, read_cells, rows_of_nodes
 from paddle_gnn.io.tables.numbering import Numbered, refuse_stray_rows
 
 _BYTES_PER_CELL, _BYTES_PER_TEXT_CELL = 6, 16
+_MOST_NAMED = 500_000
 _BYTES_TO_SORT = 110  # for each row of the longest table, while paths pass through it
 
 
@@ -75,11 +77,12 @@ class _Reader:
     def read(self) -> RawGraph:
         plan, notes = self._plan, self._notes
         notes.append(f"links: {'; '.join(map(str, plan.references))}")
+        notes += [f"{x.origin} has no rows" for x in self._tables.values() if not len(x.head)]
         links, implied = self._links()
         tables = {name: self._dated(name) for name in plan.tables}
         raw, tables[plan.target] = self._target(tables[plan.target])
         tables |= {x: self._filled(x, tables[x]) for x in plan.tables if x != plan.target}
-        database = Database(tables | implied, links, plan.target)
+        database = Database(tables | implied, links, plan.target, plan.label_delay * DAY)
         notes.extend(
             time_notes(database, is_guess=not (self._options.time or self._options.hint("linked")))
         )
@@ -164,6 +167,16 @@ class _Reader:
         )
         return NodeTable(table, columns, rows), options
 
+    def _ids(self, name: str) -> np.ndarray | None:
+        """Where nothing refers to them, they only serve to name a row in an explanation."""
+        table, key = self._tables[name], self._plan.tables[name].key
+        if name in self._distinct:
+            return ids_of(self._distinct[name][0])
+        if key is None or table.num_rows > _MOST_NAMED:
+            return None
+        cells = (batch.column(0) for batch in table.batches([table.require(key, "--id")]))
+        return np.concatenate([as_text(each).to_numpy(zero_copy_only=False) for each in cells])
+
     def _filled(self, name: str, dated: LinkedTable) -> LinkedTable:
         source, options = self._source(name)
         cells = read_cells(source, dated.num_rows, options, IN_MEMORY, self._notes)
@@ -174,7 +187,7 @@ class _Reader:
             numbers = Block(numbers, numbers.dtype, cells.rows, None).take(slice(None))
         return replace(
             dated,
-            ids=ids_of(self._distinct[name][0]) if name in self._distinct else None,
+            ids=self._ids(name),
             numbers=numbers.astype(np.float32, copy=False)
             if numbers.size
             else np.empty((dated.num_rows, len(source.columns.owners)), np.float32),

@@ -21,6 +21,9 @@ def time_notes(database: Database, is_guess: bool) -> Iterator[str]:
     for name in sorted({link.table for link in database.links} - timed.keys()):
         for column in [*tables[name].dates][:1]:
             yield f"{name} has no time, so later rows are used (--time {name}.{column} sets one)"
+        parents = {link.parent for link in database.links if link.table == name}
+        if not tables[name].dates and parents & timed.keys() == {target}:
+            yield f"{name} has no dates, so its rows count as known in advance; drop it if not"
     for name, times in timed.items():
         if blank := np.count_nonzero(np.isnan(times)):
             yield f"{name}: {blank:,} row(s) have no time, so no other row sees them"

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from paddle_gnn.features.numbers import neighbours, pick
 from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.database import Database
 from paddle_gnn.propagation.sparse import row_sums
 from paddle_gnn.training.classes import class_names
 
@@ -82,6 +83,20 @@ def feature_keys(
         used, positions = np.unique(pick(graph, codes, nodes), return_inverse=True)
         cell_keys = in_blocks(partial(_cell_keys, values), used, _HASHED_CHARACTERS)
         keys += mix(cell_keys ^ _text_keys([name]))[positions]
+    if (database := graph.database) and database.tables[database.target].key is None:
+        keys += _reference_keys(database, nodes)
+    return keys
+
+
+def _reference_keys(database: Database, nodes: np.ndarray) -> np.ndarray:
+    """A row without a key is known by the rows that it names, and by its time."""
+    times = np.zeros(len(nodes)) if database.times is None else database.times[nodes]
+    keys = mix(times.view(np.uint64))
+    for link, rows in database.links.items():
+        if link.table == database.target and (ids := database.tables[link.parent].ids) is not None:
+            used, positions = np.unique(rows[nodes], return_inverse=True)
+            cell_keys = in_blocks(partial(_cell_keys, ids), used, _HASHED_CHARACTERS)
+            keys += mix(cell_keys ^ _text_keys([link.column]))[positions]
     return keys
 
 
