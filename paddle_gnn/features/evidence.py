@@ -17,6 +17,7 @@ LIKELY, CERTAIN = 2.5, 5.5
 # Enough labels put even a slight difference beyond chance. Much is this share of the variance for
 # each class after the first, or else the second share.
 _MUCH = (0.06, 0.3)
+_LEAST_SHARE = 0.002  # of the variance that is left, for a column to be worth adding
 FEW_LABELS = 40  # which can show nothing to be useless
 _CELLS_AT_ONCE = 1 << 21
 _GLANCE = 2000
@@ -196,3 +197,29 @@ def _with_neighbours(train: Sample) -> Sample:
         near = np.append(train.nodes[members], others[members.repeat(counts)])
         flags[nodes.searchsorted(near)] = True
     return Sample(train.graph, nodes, given)
+
+
+def unexplained(base: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """What is left of the ``columns`` after a ridge regression on the ``base``."""
+    base, rest = (each - each.mean(axis=0, dtype=np.float64) for each in (base, columns))
+    return rest - base @ np.linalg.solve(base.T @ base + np.eye(base.shape[1]), base.T @ rest)
+
+
+def further_columns(
+    base: np.ndarray, more: np.ndarray, members: np.ndarray, most: int
+) -> list[int]:
+    """Forward selection: those of ``more`` that tell something which the ``base`` does not."""
+    rest, count = unexplained(base, np.hstack([more, members])), more.shape[1]
+    sizes = len(more) * more.var(axis=0)
+    products, chosen = rest.T @ rest, list[int]()
+    while len(chosen) < min(most, count):
+        own, left = np.diag(products)[:count], np.diag(products)[count:].sum()
+        shares = np.square(products[:count, count:]).sum(axis=1) / (left * own + 1e-9)
+        best = int(np.where(own > 1e-3 * sizes, shares, 0).argmax())
+        freedom = max(members.shape[1] - 1, 1)
+        score = standard_score(shares[best] * freedom * (len(base) - base.shape[1]), freedom)
+        if score < LIKELY or shares[best] < _LEAST_SHARE or own[best] <= 1e-3 * sizes[best]:
+            break
+        chosen.append(best)
+        products = products - np.outer(products[best], products[best]) / own[best]
+    return chosen

@@ -13,7 +13,15 @@ from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.features import layout
 from paddle_gnn.features.carried import Carried, offered_by
 from paddle_gnn.features.carrying import Carrier, Figure, Route
-from paddle_gnn.features.evidence import FEW_LABELS, LIKELY, Differences, Sample, foresight
+from paddle_gnn.features.evidence import (
+    FEW_LABELS,
+    LIKELY,
+    Differences,
+    Sample,
+    foresight,
+    further_columns,
+    unexplained,
+)
 from paddle_gnn.features.kind import Kind
 from paddle_gnn.features.measurements import Measurements
 from paddle_gnn.features.numbers import Numbers
@@ -31,6 +39,7 @@ _FREE_CELLS, _CELLS_PER_ROW = 500_000_000, 12
 _CELLS_TO_SORT = 4
 _SUMS_PER_ENTRY = 8
 _MOST_PATHS_TO_A_COLUMN = 3
+_DRIFT = 0.2  # between two distributions, by Kolmogorov and Smirnov
 _STALE = 0.3  # more of a figure's cells are empty than in training
 
 
@@ -51,6 +60,8 @@ class _Offer:
     score: float
     figures: list[Figure]
     cells: Any = None
+    scaled: Any = None
+    is_plain: bool = False
     entries: float = 0
     scale: float = 1
 
@@ -79,6 +90,7 @@ class _Choice:
         self.train, self.val, self.others = map(nodes.searchsorted, (train, val, others))
         self.carrier, self.leaks = Carrier(graph, nodes, []), Leaks(graph, nodes, notes)
         self.sample = replace(Sample.training(graph), nodes=train)
+        self.members = self.sample.members(train)
         self.is_later = None
         if times is not None and len(train) >= FEW_LABELS:  # what held once may hold no longer
             self.is_later = np.argsort(times[train], kind="stable").argsort() >= 0.75 * len(train)
@@ -89,15 +101,18 @@ class _Choice:
         means: list[_Offer] = []
         routes, told = list(self._routes()), dict[Carried, bool]()
         with progress_bar(len(routes), "trying paths", "path") as bar:
-            for route in routes:
-                if self.leaks.allows(route.path) and route.carried.is_narrow:
-                    figures += self._figures(route)
-                elif self.leaks.allows(route.path):
-                    # What told nothing from nearby is not fetched from afar.
-                    is_far = len(split_path(route.path)[1]) > 1 and route.carried.sort != "labels"
-                    if not is_far or told.get(route.carried, True):
-                        means += (found := [*self._means(route)])
-                        told[route.carried] = told.get(route.carried, False) or bool(found)
+            for route in (each for each in routes if each.carried.is_narrow):
+                figures += self._figures(route) if self.leaks.allows(route.path) else []
+                bar.update()
+            figures, members = self._worth_having(figures), self.members
+            if self.is_later is not None:  # names age faster than figures, and must add to them
+                members = unexplained(self._side_by_side(figures), members)
+            for route in (each for each in routes if not each.carried.is_narrow):
+                # What told nothing from nearby is not fetched from afar.
+                is_far = len(split_path(route.path)[1]) > 1 and route.carried.sort != "labels"
+                if self.leaks.allows(route.path) and (not is_far or told.get(route.carried, True)):
+                    means += (found := [*self._means(route, members)])
+                    told[route.carried] = told.get(route.carried, False) or bool(found)
                 bar.update()
         parts: list[Any] = [*self._best_figures(figures), *self._best_means(means)]
         paths = {saved["title"] for part in parts for saved in part.routes}
@@ -172,9 +187,37 @@ class _Choice:
         for column in np.unique(fitted.columns):
             score = float(found.scores[fitted.columns == column].max())
             if is_near or score > LIKELY or (self.has_few_labels and score > 0):
-                yield _Offer(route, score, [figures[column]], cells[:, column].copy())
+                own = cells[:, column].copy()
+                scaled = layout.to_dense(encoded[:, [np.argmax(fitted.columns == column)]])[:, 0]
+                is_plain = is_near and not self._drifts(own)
+                yield _Offer(route, score, [figures[column]], own, scaled, is_plain)
 
-    def _means(self, route: Route) -> Iterator[_Offer]:
+    def _drifts(self, cells: np.ndarray) -> bool:
+        """Whether the rows to predict, which come later, have other values than training rows."""
+        if self.database.times is None or min(len(self.others), len(self.train)) < FEW_LABELS:
+            return False
+        past, coming = (np.sort(cells[rows]) for rows in (self.train, self.others))
+        below = (each.searchsorted(coming, "right") / len(each) for each in (past, coming))
+        reached = (each.searchsorted(coming) / len(each) for each in (past, coming))
+        return bool(max(np.abs(np.subtract(*each)).max() for each in (below, reached)) > _DRIFT)
+
+    def _worth_having(self, offers: list[_Offer]) -> list[_Offer]:
+        """A figure that drifts, or comes from afar, must tell more than the plain ones do."""
+        plain, more = ([x for x in offers if x.is_plain == each] for each in (True, False))
+        if not more or self.has_few_labels:
+            return offers
+        columns = self._side_by_side(plain), np.column_stack([each.scaled for each in more])
+        chosen = further_columns(*columns, self.members, most_figures(self.graph.num_nodes) // 2)
+        kept = {*plain, *(more[at] for at in chosen)}
+        return [each for each in offers if each in kept]
+
+    def _side_by_side(self, offers: list[_Offer]) -> np.ndarray:
+        """The best few, for each training row."""
+        most = min(most_figures(self.graph.num_nodes), len(self.train) // 10)
+        best = sorted(offers, key=lambda each: -each.score)[:most]
+        return np.column_stack([np.empty((len(self.train), 0)), *(each.scaled for each in best)])
+
+    def _means(self, route: Route, members: np.ndarray) -> Iterator[_Offer]:
         most, carried = most_entries(self.graph.num_nodes), route.carried
         if (
             carried.sort in ("labels", "measurements")
@@ -187,12 +230,12 @@ class _Choice:
             return
         rows = softened(found[0][self.train], carried)
         variance = rows.power(2).sum() / len(self.train) - np.square(rows.mean(axis=0)).sum()
-        correlation, score = foresight(rows, self.sample.members(self.sample.nodes), self.is_later)
+        correlation, score = foresight(rows, members, self.is_later)
         if self.has_few_labels and len(split_path(route.path)[1]) < 2:
             correlation, score = max(correlation, 0.1), np.inf
         if variance > 1e-9 and score > LIKELY:
             scale = float(np.sqrt(correlation / variance))
-            yield _Offer(route, correlation, [], None, rows.nnz / len(self.train), scale)
+            yield _Offer(route, correlation, [], entries=rows.nnz / len(self.train), scale=scale)
 
     def _best_figures(self, offers: list[_Offer]) -> Iterator[PathFigures]:
         """Each further figure of one column counts for less, so that no column crowds out all."""

@@ -110,7 +110,7 @@ class Auto(Model):
         train_size = len(folds[0].train)
         # Guessed labels add little where the real ones are many, or cover much of the graph.
         is_few = train_size < min(graph.num_nodes / 4, _MOST_FOR_SELF_TRAINING)
-        self_training = isinstance(self.task, Multiclass) and is_few and not graph.database
+        self_training = isinstance(self.task, Multiclass) and is_few and graph.times is None
         with progress_bar(100, "searching", "%", progress) as bar:
             shown = 0
 
@@ -136,7 +136,7 @@ class Auto(Model):
             if self_training:
                 tuner.climb(until=_SELF_TRAINING_STARTS)
                 if guessed := self_training_folds(tuner, folds):
-                    for family in self_trained_families():
+                    for family in self_trained_families(bool(graph.database)):
                         tuner.begin(family, guessed)
             tuner.climb(until=1)
             for family in waiting:

@@ -150,12 +150,19 @@ def first_families(encoder: Encoder, outputs: int, train_size: int) -> list[Fami
 def linked_families(encoder: Encoder, outputs: int, train_size: int) -> list[Family]:
     """Heads alone, since the paths between linked tables are features already."""
     linear = networks(SGC, _LINEAR, {"hops": 0})
-    hidden = networks(MLP, _HIDDEN, {"epochs": 50 if train_size < _WORTH_SAMPLING else 6})
+    start: Settings = {"epochs": 50 if train_size < _WORTH_SAMPLING else 6}
+    start |= {} if is_tabular(encoder) else {"hidden": 128, "dropout": 0.8}
+    hidden = networks(MLP, _HIDDEN, start)
     trees = tree_families(encoder, outputs, train_size, hops=0) if has_facts(encoder) else []
     return [linear, *trees, hidden] if is_tabular(encoder) else [linear, hidden, *trees[::-1]]
 
 
-def self_trained_families() -> list[Family]:
+def self_trained_families(linked: bool) -> list[Family]:
+    if linked:
+        return [
+            networks(SGC, _LINEAR, {"hops": 0}, self_trained=True),
+            networks(MLP, _HIDDEN, {"epochs": 50, "dropout": 0.8}, self_trained=True),
+        ]
     return [
         networks(SSGC, _AVERAGED, {"hops": 4, "alpha": 0.2}, self_trained=True),
         networks(SSGC, _AVERAGED, {"hops": 16, "alpha": 0.1}, self_trained=True),
