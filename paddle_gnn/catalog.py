@@ -21,6 +21,8 @@ HOMES = {
     "SSGC": "models.ssgc",
     "SIGN": "models.sign",
     "APPNP": "models.appnp",
+    "LGCN": "models.lgcn",
+    "L2GCN": "models.l2gcn",
     "Trees": "models.trees",
     "Auto": "search.auto",
     "Custom": "models.custom",

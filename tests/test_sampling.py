@@ -7,7 +7,7 @@ import scipy.sparse as sp
 import paddle_gnn as pg
 from paddle_gnn._runtime import memory
 from paddle_gnn.models import message_passing
-from paddle_gnn.propagation.sampling import sample_rows
+from paddle_gnn.propagation.samplers.neighbor import sample_rows
 from paddle_gnn.propagation.sparse import propagation_matrix
 from paddle_gnn.reference import normalized_adjacency
 

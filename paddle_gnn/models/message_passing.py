@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from functools import cache, partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.stack import Stack
 from paddle_gnn.nn.tensor_maps import to_device
 from paddle_gnn.propagation.dense import DenseMap
-from paddle_gnn.propagation.sampling import sampled_blocks
+from paddle_gnn.propagation.samplers import SAMPLERS, NeighborSampler
+from paddle_gnn.propagation.samplers.sampler import Sample, Sampler
 from paddle_gnn.propagation.subgraphs import Block
 from paddle_gnn.training.context import Context, GraphView, Nodes, Workload
 from paddle_gnn.training.footprint import fits, layerwise_memory, network_memory
@@ -56,10 +57,12 @@ class MessagePassingModel(NetworkModel):
             training hides some, and learns from those nodes alone. No node reads its own.
         engine: ``pgl`` passes messages on a ``pgl.Graph``, and ``fast`` with the CSR kernels.
             ``auto`` takes the first on a GPU and the second on a CPU.
-        batch_size: train on so many nodes at a time, with sampled neighbours. None trains on the
-            whole graph at once if that fits in memory. Predictions always use every neighbour.
-        fanout: the neighbours sampled for each node in each layer. The rest are as in
-            `NetworkModel`.
+        sampler: how mini-batches are drawn: ``neighbor``, ``fastgcn``, ``vrgcn``, ``cluster`` or
+            ``saint``. Predictions always use every neighbour.
+        batch_size: the training nodes in a mini-batch. Without it and a ``sampler``, the whole
+            graph trains at once if that fits in memory, and else with ``neighbor``.
+        fanout: the neighbours that the first three samplers draw for each node in each layer.
+            The rest are as in `NetworkModel`.
     """
 
     layers: int = 2
@@ -70,8 +73,9 @@ class MessagePassingModel(NetworkModel):
     residual: bool = False
     neighbour_labels: bool = False
     engine: str = "auto"
+    sampler: str | None = None
     batch_size: int | None = None
-    fanout: int = 10
+    fanout: int | None = None
 
     activation: ClassVar[Function] = "relu"
     # Whether a layer can sum its sources' rows before it multiplies them by its weights.
@@ -118,11 +122,23 @@ class MessagePassingModel(NetworkModel):
         memory = network_memory(graph, held, self.layers, copies, 3 if self.input_dropout else 1)
         labels = 12 * graph.num_nodes * (sizes[-1] + sizes[1]) * self.neighbour_labels
         memory += self.edge_memory(graph, training=True) + labels
-        if self.batch_size is None and fits(graph, memory):
+        if self.batch_size is self.sampler is None and fits(graph, memory):
             return Workload(repr(self), sizes, memory)
         memory = layerwise_memory(graph, held, copies) + self.edge_memory(graph, training=False)
-        memory += labels
+        memory += labels + self.sampler_class.memory(graph.adjacency, sizes[1:-1])
         return Workload(repr(self), sizes, memory, batch_size=self.batch_size or _BATCH_SIZE)
+
+    @property
+    def sampler_class(self) -> type[Sampler]:
+        return SAMPLERS[self.sampler or "neighbor"]
+
+    @property
+    def batching(self) -> str:
+        if not self.recipe.batch_size:
+            return ""
+        fanout = self.fanout or self.sampler_class.usual_fanout
+        words = [f"sampler {self.sampler or 'neighbor'}", f"batches of {self.recipe.batch_size}"]
+        return ", ".join(words + [f"fanout {fanout}"] * bool(fanout))
 
     def edge_memory(self, graph: Graph, training: bool) -> int:
         """Bytes that the layers keep for the edges of the whole graph."""
@@ -133,7 +149,7 @@ class MessagePassingModel(NetworkModel):
         if self.neighbour_labels:  # each step has other inputs, so a long memory would mislead Adam
             recipe = replace(recipe, beta2=0.95, anneal=self.optimizer != "lbfgs")
         if size is None:
-            if self.fanout != MessagePassingModel.fanout:
+            if self.fanout not in (None, NeighborSampler.usual_fanout):
                 raise InputError(
                     f"fanout is {self.fanout}, but has no effect where the whole graph trains at "
                     "once. Give batch_size too, or leave it out."
@@ -141,7 +157,7 @@ class MessagePassingModel(NetworkModel):
             return recipe
         if self.optimizer == "lbfgs":
             raise InputError("lbfgs cannot take mini-batches. Choose another optimizer.")
-        steps = -(-len(job.split.train) // size)
+        steps = self.sampler_class.steps(len(job.split.train), job.context.graph.num_nodes, size)
         epochs = min(recipe.epochs, -(-_SAMPLED_STEPS // steps))
         return replace(recipe, epochs=epochs, anneal=True, batch_size=size)
 
@@ -150,38 +166,41 @@ class MessagePassingModel(NetworkModel):
             return super().train_on_batches(job)
         job = replace(job, context=self._with_labels(job.context, job.known))
         context, split, size = job.context, job.split, self.recipe.batch_size
-        matrix = context.matrix(self.normalization)
         # Our kernel sums dense rows where they lie, which saves the largest copy of a batch.
         gather = self.engine == "pgl" or self.input_dropout > 0 or not self._sums(context.features)
+        order = np.random.default_rng([self.seed, 1])
+
+        def sampler(kind: type[Sampler], nodes: np.ndarray, rng: np.random.Generator) -> Sampler:
+            graph = context.matrix(self.normalization), self.normalization
+            fanout = (self.fanout if kind is self.sampler_class else None) or kind.usual_fanout
+            work = self.layers, size or 0, fanout, self.recipe.epochs
+            return kind(*graph, nodes, *work, rng, gather)
 
         @cache
         def whole(part: str) -> Inputs:
             return self.inputs(context, getattr(split, part), self.passes)
 
-        def pieces(part: str, step: int, rng: np.random.Generator) -> Iterator[tuple[Any, Inputs]]:
-            if size is None:
-                yield getattr(split, part), whole(part)
-                return
-            nodes = getattr(split, part)[::step]
-            for chosen in np.array_split(rng.permutation(nodes), -(-len(nodes) // size)):
-                chosen.sort()
-                blocks = sampled_blocks(matrix, chosen, self.layers, self.fanout, rng, gather)
-                yield chosen, context.inputs_of(blocks, self.engine)
-
-        def epoch(part: str, step: int, rng: np.random.Generator) -> Iterator[Batch]:
-            for nodes, inputs in pieces(part, step, rng):
+        def batches(part: str, source: Sampler | None, rng: np.random.Generator) -> Iterator[Batch]:
+            for blocks, nodes, shares in (
+                source.epoch() if source else [Sample([], getattr(split, part))]
+            ):
+                inputs = context.inputs_of(blocks, self.engine) if source else whole(part)
                 if part == "train" and context.labels is not None:
                     inputs, hidden = hide_labels(inputs, context.labels, rng)
+                    if shares is not None:
+                        shares = shares[hidden] * len(nodes) / len(hidden)
                     nodes = nodes[hidden]
-                yield Batch(inputs, job.targets(nodes))
+                yield Batch(inputs, job.targets(nodes, shares))
 
-        def same_sample(part: str) -> Batches:
-            step = 1 + len(getattr(split, part)) // _MOST_WATCHED
-            return lambda: epoch(part, step, np.random.default_rng(0))
+        def same_sample(part: str) -> Iterator[Batch]:
+            nodes, rng = getattr(split, part), np.random.default_rng(0)
+            nodes = nodes[:: 1 + len(nodes) // _MOST_WATCHED]
+            return batches(part, sampler(NeighborSampler, nodes, rng) if size else None, rng)
 
-        order = np.random.default_rng([self.seed, 1])
-        watched = {part: same_sample(part) for part in job.parts}
-        self.optimize(job, lambda: epoch("train", 1, order), watched)
+        with self._timed("prepare"):
+            source = sampler(self.sampler_class, split.train, order) if size else None
+        watched: dict[str, Batches] = {part: partial(same_sample, part) for part in job.parts}
+        self.optimize(job, partial(batches, "train", source, order), watched)
 
     def _with_labels(self, context: Context, known: KnownLabels | None) -> Context:
         if known is None or not self.neighbour_labels:

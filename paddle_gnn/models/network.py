@@ -224,7 +224,7 @@ class NetworkModel(Model):
         return self._predicted(graph, known, None, hidden=False)
 
     def _embed(self, graph: Graph, nodes: Nodes, known: KnownLabels | None) -> np.ndarray:
-        if getattr(self, "layers", 1) > 1:
+        if len(self.layer_sizes()) > 2:
             return self._predicted(graph, known, nodes, hidden=True)
         logits = self.logits(graph)
         rows = logits[slice(None) if nodes is None else nodes]
@@ -238,6 +238,11 @@ class NetworkModel(Model):
         with context.at_work():
             return self.outputs(context, known, nodes, hidden)
 
+    @property
+    def batching(self) -> str:
+        """In words, where it trained on mini-batches."""
+        return ""
+
     def describe(self) -> dict[str, str]:
         self._require_fitted()
         settings, recipe = self.settings, self.recipe
@@ -248,14 +253,13 @@ class NetworkModel(Model):
             "input_dropout",
             "attention_dropout",
         ]
-        shown += ["layers", "hidden", "dropout"] if settings.get("layers", 1) > 1 else []
+        shown += ["layers", "hidden", "dropout"] if len(self.layer_sizes()) > 2 else []
         words = [
             name if value is True else f"{name} {value}"
             for name in shown
             if (value := settings.get(name)) or (name == "hops" and value == 0)
         ]
-        if recipe.batch_size:
-            words.append(f"batches of {recipe.batch_size}, fanout {settings['fanout']}")
+        words += [self.batching] * bool(self.batching)
         plain = "" if settings.get("normalize_adjacency", True) else "; plain A + I"
         return {
             "inputs": f"{self.encoder}{plain}",

@@ -1,7 +1,6 @@
 """Models that propagate the features first, without parameters, and learn afterwards."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,10 +21,8 @@ from paddle_gnn.training.job import Job
 from paddle_gnn.training.loop import Batch, Batches
 from paddle_gnn.training.optimizers import Recipe
 from paddle_gnn.training.probe_keys import node_keys
+from paddle_gnn.training.row_batches import row_batches
 from paddle_gnn.training.standardizing import Standardizer
-
-# A mini-batch is made of short runs of rows, which a disk reads far faster than single ones.
-_RUN = 16
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -103,7 +100,7 @@ class PrecomputedModel(NetworkModel):
         nodes = {part: getattr(job.split, part) for part in job.parts}
         size = context.precompute(self.propagation, [*nodes.values()], self.optimizer != "lbfgs")
         propagated = partial(context.propagated, self.propagation, passes=self.passes)
-        first = propagated(train if size is None else next(_mini_batches(train, size, rng)))
+        first = propagated(train if size is None else next(row_batches(train, size, rng)))
         standardizer = Standardizer.fit(first, lambda: node_keys(context, train))
 
         def batch(chosen: np.ndarray) -> Batch:
@@ -114,7 +111,7 @@ class PrecomputedModel(NetworkModel):
             if size is None:
                 whole = [batch(among)]
                 return lambda: whole
-            return lambda: map(batch, _mini_batches(among, size, order))
+            return lambda: map(batch, row_batches(among, size, order))
 
         if size is not None:
             self.notes.append(f"trained in mini-batches of {size:,} nodes, to keep within memory")
@@ -135,14 +132,3 @@ class PrecomputedModel(NetworkModel):
         sizes, copies = self.layer_sizes(groups), self.encoder.copies_numbers
         memory = network_memory(graph, sizes, self.depth, copies, groups=groups)
         return Workload(repr(self), sizes, memory, precomputed=True)
-
-
-def _mini_batches(
-    nodes: np.ndarray, size: int, rng: np.random.Generator | None
-) -> Iterator[np.ndarray]:
-    """Every node once, in sorted batches of about ``size``: drawn at random, or else in order."""
-    runs = -(-len(nodes) // _RUN)
-    order = np.arange(runs) if rng is None else rng.permutation(runs)
-    for chosen in np.array_split(order, min(-(-len(nodes) // size), runs)):
-        positions = (np.sort(chosen)[:, None] * _RUN + np.arange(_RUN)).ravel()
-        yield nodes[positions[positions < len(nodes)]]

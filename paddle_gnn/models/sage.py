@@ -21,7 +21,7 @@ class SAGE(MessagePassingModel):
     Edge weights weigh the mean, which is 0 for a node without neighbours. Unlike in the paper,
     rows are not L2-normalised; ``norm`` does that job.
 
-    The keywords are those of `MessagePassingModel`. ``batch_size`` samples neighbours.
+    The keywords are those of `MessagePassingModel`. Every ``sampler`` works.
     """
 
     dropout: float = 0.8

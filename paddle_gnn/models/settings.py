@@ -40,10 +40,14 @@ SETTINGS = {
     "random_splits": Setting(bool, "let trees try one random threshold in each column"),
     "max_rows": Setting(int, "training nodes that trees sample at most", least=1, most=MOST_NODES),
     "engine": Setting(str, "what aggregates messages", choices=("auto", "fast", "pgl")),
-    "batch_size": Setting(
-        int, "nodes in a mini-batch, with sampled neighbours", least=1, most=MOST_NODES
+    "sampler": Setting(
+        str,
+        "how mini-batches are drawn",
+        choices=("neighbor", "fastgcn", "vrgcn", "cluster", "saint"),
     ),
+    "batch_size": Setting(int, "training nodes in a mini-batch", least=1, most=MOST_NODES),
     "fanout": Setting(int, "neighbours sampled for each node in each layer", least=1),
+    "controller": Setting(str, "the folder of an L2GCN, whose controller is used again"),
     "epochs": Setting(int, "passes over the training nodes, or rounds of boosting", least=1),
     "lr": Setting(float, "learning rate", least=1e-12, most=1e30),
     "weight_decay": Setting(float, "L2 strength; by default it falls as labels grow"),
@@ -125,6 +129,15 @@ def check_settings(model: Configured) -> None:
             f"Batch normalisation over so few nodes erases their classes. Give a batch_size of "
             f"{_SMALLEST_BATCH} or more, or norm='layer'."
         )
+    if "heads" in settings and settings["sampler"] in ("fastgcn", "vrgcn"):
+        raise InputError(
+            f"{settings['sampler']} estimates a sum with fixed weights, and GAT's are learned. "
+            "Choose the sampler neighbor, cluster or saint."
+        )
+    if settings.get("sampler") == "vrgcn" and settings["neighbour_labels"]:
+        raise InputError(
+            "vrgcn's history would show a node its own label. Leave out neighbour_labels."
+        )
     if settings.get("precision") and settings.get("recall"):
         raise InputError("One threshold cannot fix both precision and recall. Give one of them.")
     if "leaves" in settings and settings["hops"] > 2:
@@ -168,7 +181,7 @@ def effective(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The keywords that the others leave without effect, and why."""
-    if settings.get("layers") == 1:
+    if settings.get("layers") == 1 and kind.__name__ not in ("LGCN", "L2GCN"):
         for name in ("hidden", "dropout", "norm", "heads", "neighbour_labels"):
             yield name, "with one layer (layers=2 adds one)"
     if settings.get("hops") == 0:
@@ -180,7 +193,11 @@ def _idle(kind: type, settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if kind.__name__ == "MLP":
         yield "normalize_adjacency", "in an MLP, which does not propagate"
     if settings.get("optimizer") == "lbfgs":
-        yield "fanout", "with lbfgs, which takes no mini-batches"
+        yield from (
+            (name, "with lbfgs, which takes no mini-batches") for name in ("fanout", "sampler")
+        )
+    if settings.get("sampler") in ("cluster", "saint"):
+        yield "fanout", "on a sampler of subgraphs"
     if settings.get("trials") is not None:
         yield "budget", "beside trials, which takes its place"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle_gnn.backend import Tensor, import_pgl, paddle
 from paddle_gnn.nn.attention import SLOPE, AttentionEdges, FusedAttention
-from paddle_gnn.nn.devices import is_fused
+from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.fused import Activation
 from paddle_gnn.nn.internals import cpu_tensor
 from paddle_gnn.nn.ops import affine
@@ -63,6 +63,9 @@ class MessageGraph:
 
     def in_cheaper_order(self, h: Operand, narrows: bool) -> tuple[Operand | None, Operand]:
         """(None, Â H) or (Â, H), for a product with weights that do or do not narrow ``h``."""
+        if correction := self.block.correction:
+            assert isinstance(h, paddle.Tensor)
+            return None, affine(self.matrix, h, plus=paddle.to_tensor(correction(as_array(h))))
         if h is self.constant and self._summed_constant is not None:
             return None, self._summed_constant
         if isinstance(h, DenseMap):

@@ -91,20 +91,27 @@ class FusedAffine(paddle.autograd.PyLayer):
         elif bias is not None:
             out = _add(out, as_array(bias))
         ctx.factors = outer, left, left_is_tensor, needed_right, not right.stop_gradient
-        ctx.ending = bias is not None, plus is not None, activation, activation and out
+        ctx.ending = (
+            bias is not None,
+            None if plus is None else plus.stop_gradient,
+            activation,
+            activation and out,
+        )
         return cpu_tensor(out)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         outer, left, left_is_tensor, right, wants_right = ctx.factors
-        has_bias, has_plus, activation, output = ctx.ending
+        has_bias, plus_is_constant, activation, output = ctx.ending
         gradient = np.ascontiguousarray(as_array(upstream))
         if activation is not None:
             gradient, column_sums = activation.gradients(gradient, output)
         elif has_bias:
             column_sums = np.ones(len(gradient), np.float32) @ gradient
         # One for each tensor, the last first. Paddle adds into them, so each owns its memory.
-        results: list[np.ndarray | None] = [gradient.copy()] if has_plus else []
+        results: list[np.ndarray | None] = []
+        if plus_is_constant is not None:
+            results.append(None if plus_is_constant else gradient.copy())
         if has_bias:
             results.append(column_sums)
         if outer is not None:

@@ -213,6 +213,12 @@ class Hop:
             scratch.write_bytes(out.data)
 
 
+def read_panels(panels: Sequence[Hop], block: int) -> np.ndarray:
+    """A finished block of each, side by side."""
+    parts = [read_into(each.file(block), buffers.empty(*each.shape(block))) for each in panels]
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+
 def read_into(path: Path, out: np.ndarray) -> np.ndarray:
     if out.size:
         with path.open("rb") as file:

@@ -1,5 +1,6 @@
 """The k-hop subgraph of some nodes: the pieces of Â that their rows depend on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +18,13 @@ class Block:
     """One hop: ``matrix`` takes a row for each of ``sources`` and gives one for each target.
 
     ``own`` is each target's position among the sources. None stands for all nodes, in order.
+    From the sources' rows, a ``correction`` gives a constant that is added to the targets' sums.
     """
 
     matrix: SparseMap
     sources: np.ndarray | None = None
     own: np.ndarray | None = None
+    correction: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:

@@ -23,7 +23,7 @@ from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.store_handle import Store
 from paddle_gnn.propagation import blocks
-from paddle_gnn.propagation.blocks import Hop, Term
+from paddle_gnn.propagation.blocks import Hop, Source, Term
 from paddle_gnn.propagation.cluster import open_runner
 from paddle_gnn.store.cache import claim, keeping_blocks
 from paddle_gnn.store.source import StoredFeatures
@@ -61,28 +61,45 @@ class Diffuser:
 
         ``disk_after`` is the room that the caller will need for what it makes of them.
         """
-        graph, store = self.source.graph, self.source.graph.on_disk
         while len(terms) > 1 and terms[-1] is None:
             terms = terms[:-1]
+        whole = self._plan(self.source, terms, columns, nodes)
+        with explaining_full_disk(whole.folder.parent):
+            if len(terms) == 1:
+                self._require_disk(whole.folder, disk_after)
+                return self._projected(whole)
+            return self.assembled(self._propagate(whole, disk_after))
+
+    def one_hop(self, source: Source, columns: int, origin: Any) -> list[Hop]:
+        """The finished panels of Â H. ``origin`` tells this H of the store from any other."""
+        whole = self._plan(source, [None, 1.0], columns, None, origin)
+        with explaining_full_disk(whole.folder.parent):
+            return self._propagate(whole, 0)
+
+    def _plan(
+        self,
+        source: Source,
+        terms: Sequence[Term],
+        columns: int,
+        nodes: np.ndarray | None,
+        origin: Any = (),
+    ) -> Hop:
+        graph, store = self.source.graph, self.source.graph.on_disk
         store.require_memory(blocks.working_memory(), f"Reading {graph.name} in blocks")
         bounds = blocks.row_bounds(graph.adjacency.indptr, self.widest)
         wanted = None if nodes is None else nodes.searchsorted(bounds).tolist()
         encoding = (self.source.encoder.state(), self.source.weight_unit)
-        identity = (store.fingerprint, encoding, self.normalize, bounds)
+        identity = (store.fingerprint, encoding, self.normalize, bounds, origin)
         # Scores are as long as the graph and belong to one set of weights, so only the latest stay.
         kind = "scores" if isinstance(terms[-1], np.ndarray) else "features"
         folder = claim(store.cache(), kind, _key(identity, terms, nodes), kind == "features")
-        whole = Hop(
-            self.source, folder, bounds, wanted, self.normalize, terms, slice(0, columns), 0
-        )
-        with explaining_full_disk(folder.parent):
-            if nodes is not None:
-                with atomic_path(folder / blocks.NODES_FILE) as scratch:
-                    np.save(scratch, nodes)
-            if len(terms) == 1:
-                self._require_disk(folder, disk_after)
-                return self._projected(whole)
-            return self._assembled(self._propagate(whole, disk_after))
+        if nodes is not None:
+            with (
+                explaining_full_disk(folder.parent),
+                atomic_path(folder / blocks.NODES_FILE) as scratch,
+            ):
+                np.save(scratch, nodes)
+        return Hop(source, folder, bounds, wanted, self.normalize, terms, slice(0, columns), 0)
 
     def _propagate(self, whole: Hop, disk_after: int) -> list[Hop]:
         """Run every hop that is not finished, and return each panel's last."""
@@ -132,13 +149,8 @@ class Diffuser:
                 yield block
                 bar.update()
 
-    def _assembled(self, panels: list[Hop]) -> Iterator[np.ndarray]:
-        for block in self._numbers(panels[0]):
-            parts = [
-                blocks.read_into(panel.file(block), buffers.empty(*panel.shape(block)))
-                for panel in panels
-            ]
-            yield np.hstack(parts) if len(parts) > 1 else parts[0]
+    def assembled(self, panels: list[Hop]) -> Iterator[np.ndarray]:
+        return (blocks.read_panels(panels, block) for block in self._numbers(panels[0]))
 
     def _projected(self, hop: Hop) -> Iterator[np.ndarray]:
         for block in self._numbers(hop):

@@ -27,6 +27,7 @@ from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_
 from paddle_gnn.propagation.subgraphs import Block, k_hop_blocks
 from paddle_gnn.training.footprint import fits, require_whole
 from paddle_gnn.training.known_labels import KnownLabels
+from paddle_gnn.training.layer_inputs import InMemory, LayerInputs
 from paddle_gnn.training.tasks import task_of
 
 Nodes = np.ndarray | None  # None stands for all
@@ -200,6 +201,10 @@ class Context:
     def at_work(self) -> AbstractContextManager[None]:
         """Around a whole fit or prediction."""
         return nullcontext()
+
+    def first_hop(self) -> LayerInputs:
+        """Â X for every node."""
+        return InMemory.of(self.matrix("symmetric"), self.features)
 
     def precompute(
         self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool

@@ -23,6 +23,7 @@ from paddle_gnn.store.source import StoredFeatures
 from paddle_gnn.store.streaming import SPARSE_ROW, StreamedRows
 from paddle_gnn.training import footprint
 from paddle_gnn.training.context import Context, Nodes, Propagation, Workload
+from paddle_gnn.training.layer_inputs import LayerInputs
 
 if TYPE_CHECKING:
     from paddle_gnn.store.diffusing import Diffuser
@@ -72,6 +73,17 @@ class DiskContext(Context):
 
     def at_work(self) -> AbstractContextManager[None]:
         return keeping_blocks()
+
+    def first_hop(self) -> LayerInputs:
+        from paddle_gnn.store.diffusing import Diffuser, require_room
+        from paddle_gnn.store.layers import OnDisk
+
+        store, sizes = self.graph.on_disk, self.workload.sizes
+        needed = 4 * self.graph.num_nodes * sum(sizes) + 4 * len(self.graph.split.train) * max(
+            sizes
+        )
+        require_room(store, needed - bytes_in(store.cache()), "Keeping each layer's inputs")
+        return OnDisk.of(Diffuser(self._source(), True, max(sizes), self.progress is not False))
 
     def precompute(
         self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool

@@ -58,6 +58,14 @@ def layerwise_memory(graph: Graph, sizes: Sequence[int], copies: bool) -> int:
     return encoded_memory(graph, copies) + outputs + batch + _parameters(sizes)
 
 
+def layer_inputs_memory(graph: Graph, sizes: Sequence[int], copies: bool) -> int:
+    """Bytes for L-GCN: Â X, a hidden layer before and after its hop, and the logits."""
+    degree = 1 + len(graph.adjacency.indices) // graph.num_nodes
+    sums = _features(graph) if _is_dense(graph) else min(2 * degree * _features(graph), 2 * 10**9)
+    layers = 4 * graph.num_nodes * (3 * sizes[1] + sizes[-1] + 8)
+    return encoded_memory(graph, copies) + sums + layers + _parameters(sizes)
+
+
 def diffusion_memory(graph: Graph, columns: int) -> int:
     """Bytes for a weighted sum of hops of so many columns, or for its gradient."""
     return 4 * graph.num_nodes * 4 * columns
@@ -139,7 +147,7 @@ def require_whole(graph: Graph, needed: int, job: str) -> None:
     """Refuse a ``job`` on a store unless it `fits`."""
     if graph.store is not None:
         preload_numba(graph)
-        remedy = "SGC, SSGC, SIGN and MLP work in blocks, given features and no smoothing."
+        remedy = "SGC, SSGC, SIGN, MLP and LGCN work in blocks, given features and no smoothing."
         graph.store.require_memory(graph.store.nbytes + needed + _OVERHEAD, job, remedy)
 
 

@@ -32,8 +32,8 @@ class Job:
         """Those of the split that training reads."""
         return sorted({"train", *self.watched, *["val"] * bool(self.judge)})
 
-    def targets(self, nodes: np.ndarray) -> Targets:
-        return Targets(self._task, self.labels[nodes], self._class_weights)
+    def targets(self, nodes: np.ndarray, shares: np.ndarray | None = None) -> Targets:
+        return Targets(self._task, self.labels[nodes], self._class_weights, shares)
 
     @cached_property
     def known(self) -> KnownLabels:

@@ -34,6 +34,8 @@ class Batch(NamedTuple):
 Batches = Callable[[], Iterable[Batch]]
 # From some validation nodes' logits and labels to a loss.
 Judge = Callable[[np.ndarray, np.ndarray], float]
+# From the mean training loss of each epoch so far to whether that is enough.
+Stop = Callable[[list[float]], bool]
 
 
 @paddle.enable_grad()
@@ -45,18 +47,19 @@ def train(
     progress: bool | None = False,
     pace: Pace | None = None,
     judge: Callable[[], float] | None = None,
+    stop: Stop | None = None,
 ) -> tuple[int, History]:
     """Train ``network``; return the number of epochs run, and the curves of ``watched``.
 
     Each watched part is measured without dropout after every epoch. With ``recipe.patience``
     and a watched ``val``, training stops early and the best weights come back. So do those that
-    the ``judge`` finds best, of a few along the way.
+    the ``judge`` finds best, of a few along the way. ``stop`` may end it after any epoch.
     """
     optimizer, decayed = make_optimizer(network, recipe), decayed_weights(network)
     history: History = {f"{part}_{kind}": [] for part in watched for kind in ("loss", "accuracy")}
     best_loss, best_epoch, best_weights = math.inf, 0, None
     epoch, steps, judged_until, pace = 0, 0, 0, pace or Pace()
-    began = time.perf_counter()
+    began, losses = time.perf_counter(), list[float]()
     network.train()
     with (
         paddle_threads(sum(math.prod(weight.shape) for weight in decayed)),
@@ -64,6 +67,7 @@ def train(
         progress_bar(recipe.epochs, "training", "epoch", progress) as bar,
     ):
         while epoch < recipe.epochs and not (epoch and pace.is_over):
+            total, first = 0.0, steps
             for batch in batches():
                 start = time.perf_counter()
                 done = max(
@@ -72,6 +76,7 @@ def train(
                 if recipe.anneal and done > 0.5 and steps:
                     optimizer.set_lr(recipe.lr * (2 * max(1 - done, 0)))
                 loss = step(network, optimizer, batch, decayed, recipe)
+                total += loss
                 if (steps := steps + 1) == 2:  # the first also prepares
                     pace.require_time(time.perf_counter() - start, recipe.epochs)
                 if pace.is_over:
@@ -94,6 +99,9 @@ def train(
                 judged_until = int(done * _JUDGED)
                 if (judged_loss := judge()) < best_loss:
                     best_loss, best_weights = judged_loss, get_weights(network)
+            losses.append(float(total) / (steps - first))
+            if stop and stop(losses):
+                break
     network.eval()
     optimizer.clear_grad(False)
     if best_weights is not None:

@@ -15,9 +15,12 @@ from paddle_gnn.training.task import Task, row_bounds
 
 @dataclass(frozen=True, eq=False)
 class Targets:
+    """``shares`` has each node's share of the loss, where those are not equal."""
+
     task: Task
     labels: np.ndarray
     class_weights: np.ndarray | None = None
+    shares: np.ndarray | None = None
 
     def backward(self, logits: Tensor) -> float | Tensor:
         """Send the gradient of the mean loss back through the network, and return that loss."""
@@ -43,9 +46,10 @@ class Targets:
     @cached_property
     def _weights(self) -> np.ndarray:
         even = np.full((len(self.labels), 1), 1 / len(self.labels), np.float32)
+        shares = even if self.shares is None else self.shares.astype(np.float32)[:, None]
         if self.class_weights is None:
-            return even
-        return even * self.task.loss_weights(self.labels, self.class_weights)
+            return shares
+        return shares * self.task.loss_weights(self.labels, self.class_weights)
 
     @cached_property
     def _tensors(self) -> tuple[Tensor, Tensor]:

@@ -1,9 +1,22 @@
-"""Rows of Â with only a few neighbours each, as in GraphSAGE (Hamilton et al. 2017)."""
+"""Neighbour sampling, as in GraphSAGE."""
 
 import numpy as np
 
+from paddle_gnn.propagation.samplers.sampler import LayerSampler
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.propagation.subgraphs import Block, compact_block
+
+
+class NeighborSampler(LayerSampler):
+    """Hamilton et al. 2017: each node of each layer gets ``fanout`` of its neighbours.
+
+    The paper draws them with replacement and takes their mean. Ours are distinct, and keep the
+    weights of Â.
+    """
+
+    usual_fanout = 10
+
+    def rows(self, targets: np.ndarray, layer: int) -> SparseMap:
+        return sample_rows(self.matrix, targets, self.fanout, self.rng)
 
 
 def sample_rows(
@@ -33,22 +46,3 @@ def sample_rows(
         indices[indptr[1:] - 1], values[indptr[1:] - 1] = rows, 1
     row_scale = None if matrix.row_scale is None else matrix.row_scale[rows]
     return SparseMap(indptr, indices, values, matrix.num_columns, row_scale, matrix.column_scale)
-
-
-def sampled_blocks(
-    matrix: SparseMap,
-    targets: np.ndarray,
-    hops: int,
-    fanout: int,
-    rng: np.random.Generator,
-    gather: bool,
-) -> list[Block]:
-    """Like `k_hop_blocks`. Without ``gather``, the outermost block reads its sources in place."""
-    blocks = []
-    for hop in range(1, hops + 1):
-        rows = sample_rows(matrix, targets, fanout, rng)
-        block = compact_block(rows, targets) if gather or hop < hops else Block(rows, None, targets)
-        blocks.append(block)
-        if hop < hops:
-            targets = np.arange(matrix.shape[0]) if block.sources is None else block.sources
-    return blocks[::-1]
