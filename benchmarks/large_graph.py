@@ -19,7 +19,7 @@ from pathlib import Path
 
 from paddle_gnn._runtime.memory import available_memory, parse_size
 
-STEPS = ("generate", "convert", "sgc", "mlp")
+STEPS = ("generate", "convert", "sgc", "mlp", "lgcn")
 HOLD = "import sys; held = b'1' * int(sys.argv[1]); print(flush=True); sys.stdin.read()"
 
 
@@ -62,11 +62,12 @@ def scale(args):
         "convert": ["convert", raw, "--out", store],
         "sgc": ["train", store, "--model", "sgc", "--out", model, "--json"],
         "mlp": ["train", store, "--model", "mlp", "--json"],
+        "lgcn": ["train", store, "--model", "lgcn", "--out", model, "--json"],
     }
     for step in args.steps:
         seconds = measure(step, *commands[step], "--memory", args.memory)
         print(f"{'':<22}{seconds / (5 * args.nodes) * 1e9:8.0f} ns per edge")
-        if step == "sgc":
+        if step in ("sgc", "lgcn"):
             with (model / "predictions.csv").open("rb") as file:
                 lines = sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
             print(f"{'':<22}{lines - 1:,} predictions")

@@ -114,3 +114,11 @@ def test_the_pytorch_sides_learn_as_well_as_we_do():
     }
     for graph in report["graphs"]:  # else the copy of our recipe has fallen behind
         assert curves[graph, "torch"] == pytest.approx(curves[graph, "ours"], abs=0.02)
+
+
+def test_methods_give_one_table_and_one_chart(tmp_path, capsys):
+    assert main(["bench", "cora", "--methods", "sgc", "lgcn", "--out", str(tmp_path)]) == 0
+    rows = json.loads((tmp_path / "bench.json").read_bytes())["methods"]
+    assert [row["method"] for row in rows] == ["sgc", "lgcn"] and (tmp_path / "bench.png").exists()
+    assert all(row["test_accuracy"] > 0.7 for row in rows) and "| lgcn" in capsys.readouterr().out
+    assert main(["bench", "cora", "--methods", "--hops", "3"]) == 2

@@ -55,6 +55,14 @@ def test_workers_encode_every_kind_and_divide_the_weights(client, tmp_path):
     np.testing.assert_allclose(found, pg.SGC().fit(graph).predict_proba(graph), atol=1e-4)
 
 
+def test_lgcn_gives_the_same_on_a_cluster(client, store):
+    graphs = pg.load(store), pg.load(store, scheduler=client)
+    with distributed.get_task_stream(client) as stream:
+        here, there = (pg.LGCN(epochs=3).fit(each).logits(each) for each in graphs)
+    assert len({task["worker"] for task in stream.data}) == 2
+    np.testing.assert_allclose(there, here, atol=2e-3)
+
+
 def test_a_worker_notices_another_store(client, store, tmp_path):
     graph = pg.load(store, scheduler=client)
     shutil.rmtree(store)

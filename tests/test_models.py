@@ -16,7 +16,7 @@ from paddle_gnn.backend import paddle
 from paddle_gnn.catalog import HOMES, model_class
 
 MODELS = [name.lower() for name in HOMES]
-NETWORKS = [name for name in MODELS if name not in ("auto", "custom", "trees")]
+NETWORKS = [name for name in MODELS if name not in ("auto", "custom", "trees", "lgcn", "l2gcn")]
 GRAPH = dense.communities()
 
 

@@ -275,3 +275,17 @@ def test_other_refusals(store, monkeypatch):
     leave_room_for(monkeypatch, 0, 2000)
     with pytest.raises(pg.InputError, match="more memory"):
         pg.SGC().fit(graph)
+
+
+@pytest.mark.parametrize("columns", [5, 50])
+def test_lgcn_on_disk_equals_lgcn_in_memory(store, monkeypatch, columns):
+    settings = {"layers": 3, "hidden": 12, "epochs": 5, "batch_size": 300}
+    whole = pg.LGCN(**settings).fit(in_memory := pg.load(store, quiet=True))
+    leave_room_for(monkeypatch, columns, 2000)
+    model = pg.LGCN(**settings).fit(graph := pg.load(store, memory=PLENTY, quiet=True))
+    assert isinstance(model.logits(graph), mapped.Paged) and not (store / "cache").exists()
+    for found in (model.logits(graph), whole.logits(graph)):
+        np.testing.assert_allclose(found, whole.logits(in_memory), atol=2e-3)
+    np.testing.assert_allclose(
+        model.embed(graph, [7, 3]), whole.embed(in_memory, [7, 3]), atol=2e-3
+    )

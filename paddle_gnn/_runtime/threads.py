@@ -95,6 +95,18 @@ def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list
     return results
 
 
+def one_ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """The ``items``, each made on another thread while the caller uses the one before."""
+    if thread_count() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1, "paddle_gnn") as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 @cache
 def _libraries(kind: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=kind)

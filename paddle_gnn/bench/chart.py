@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from paddle_gnn.bench.plan import SIDES
+from paddle_gnn.bench.plan import METHODS, SIDES
 from paddle_gnn.bench.tables import timing_groups
 
 
@@ -31,6 +32,30 @@ def draw_chart(report: dict[str, Any], path: Path) -> None:
         left, right = panel.get_xlim()
         panel.set_xlim(left, right * (right / left) ** 0.25)  # room for the text
     figure.savefig(path, dpi=120)
+
+
+def draw_methods(report: dict[str, Any], path: Path) -> None:
+    """For each graph, accuracy against seconds and against memory."""
+    graphs = list(dict.fromkeys(row["graph"] for row in report["methods"]))
+    figure = Figure((10, 3.2 * len(graphs)), layout="constrained")
+    axes = {"seconds": ("seconds", 1), "peak_bytes": ("peak memory, GB", 1e9)}
+    for graph, pair in zip(graphs, figure.subplots(len(graphs), 2, squeeze=False, sharey="row")):
+        for panel, (key, (title, unit)) in zip(pair, axes.items()):
+            for row in (each for each in report["methods"] if each["graph"] == graph and each[key]):
+                place = list(METHODS).index(row["method"])
+                style = {"color": f"C{place}", "marker": "osD^v<>PX"[place], "label": row["method"]}
+                panel.plot(row[key] / unit, 100 * row["test_accuracy"], linestyle="", **style)
+            panel.set(xscale="log", xlabel=title)
+            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            panel.xaxis.set_major_formatter("{x:g}")
+            panel.xaxis.set_minor_formatter(NullFormatter())
+            panel.grid(color="0.92")
+        pair[0].set_ylabel("test accuracy, %")
+        pair[0].set_title(graph, loc="left", parse_math=False)
+        pair[1].legend(
+            *pair[0].get_legend_handles_labels(), loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    figure.savefig(path, dpi=100)
 
 
 def _label(row: dict[str, Any]) -> str:

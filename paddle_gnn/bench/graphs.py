@@ -31,31 +31,43 @@ class Workload:
         return self.warm_up == self.folder
 
 
+def load_graph(
+    source: str | SyntheticGraph, train_size: float | None = None, val_size: float | None = None
+) -> Graph:
+    """A preset, or what `pg.load` opens. The sizes apply where there is no split of its own."""
+    from paddle_gnn.io.loading import load
+
+    if isinstance(shape := PRESETS.get(str(source), source), SyntheticGraph):
+        return Graph.from_arrays(**shape.arrays()._asdict())
+    graph = load(source)
+    if graph.split.is_drawn and (train_size, val_size) != (None, None):
+        graph = graph.with_split(train_size, val_size)
+    if graph.multilabel or graph.regression:
+        raise InputError(
+            f"{source} has several labels per node, or numbers. A benchmark needs one class."
+        )
+    if not all(map(len, (graph.split.train, graph.split.val, graph.split.test))):
+        raise InputError(f"{source} lacks training, validation or test nodes.")
+    return graph
+
+
 def open_graph(
     source: str, train_size: float | None, val_size: float | None
 ) -> Graph | SyntheticGraph:
-    """A preset, or what `pg.load` opens. The sizes apply where there is no split of its own."""
+    """One that the peers can read too. A preset is not yet generated."""
     if source in PRESETS:
         return PRESETS[source]
-    from paddle_gnn.io.loading import load
-
-    graph = load(source)
-    if graph.split.name.startswith("stratified") and (train_size, val_size) != (None, None):
-        graph = graph.with_split(train_size, val_size)
+    graph = load_graph(source, train_size, val_size)
     values = graph.features if isinstance(graph.features, np.ndarray) else graph.features.data
     problems = {
         "has no numeric features": not graph.num_features,
         "has empty feature cells": not np.isfinite(np.sum(values)),
-        "has several labels per node": graph.multilabel,
         "is directed": graph.adjacency.directed,
-        "lacks training, validation or test nodes": not all(
-            map(len, (graph.split.train, graph.split.val, graph.split.test))
-        ),
     }
     if found := [problem for problem, present in problems.items() if present]:
         raise InputError(
             f"{source} {' and '.join(found)}. The peers' scripts take undirected graphs with "
-            "numeric features, one label per node and a split in three."
+            "numeric features."
         )
     if graph.adjacency.weights is not None:
         notify(f"{source}: every side runs without the edge weights")

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+from paddle_gnn.models.settings import SETTINGS
+
 Settings = dict[str, Any]
 
 MODELS = ("sgc", "gcn", "sage", "gat")
@@ -20,6 +22,14 @@ VIEWS = {
     "equal": "equal work: the same model and epochs",
     "recipe": "PyTorch with our recipe",
     "convergence": "epochs to come within 0.5 points of the final validation accuracy",
+}
+# The ways to train at scale, each as a model and its keywords.
+METHODS: dict[str, tuple[str, Settings]] = {
+    "sgc": ("sgc", {}),
+    "full": ("gcn", {}),
+    **{name: ("gcn", {"sampler": name}) for name in SETTINGS["sampler"].choices},
+    "lgcn": ("lgcn", {}),
+    "l2gcn": ("l2gcn", {}),
 }
 # From Wu et al. 2019, Kipf and Welling 2017, and Veličković et al. 2018, at 200 epochs.
 PAPERS: dict[str, Settings] = {

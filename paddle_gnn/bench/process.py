@@ -29,7 +29,9 @@ class SideProcess:
     def __init__(self, side: str, python: str, threads: int) -> None:
         self.version: str | None = None
         self._command = [python, str(_SCRIPTS / f"side_{side}.py")]
-        self._environment = thread_environment(threads, side == "ours") | {"DGLBACKEND": "pytorch"}
+        self._environment = thread_environment(threads, side in ("ours", "methods")) | {
+            "DGLBACKEND": "pytorch"
+        }
         self._process: subprocess.Popen[str] | None = None
 
     def start(self) -> None:

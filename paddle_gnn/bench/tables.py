@@ -30,10 +30,13 @@ def format_report(report: dict[str, Any]) -> str:
         f"{versions}."
     ]
     for title, rows in timing_groups(report).items():
-        parts += [f"## {title}", _table(_TIMING_COLUMNS, [_timing_cells(row) for row in rows])]
+        parts += [
+            f"## {title}",
+            markdown_table(_TIMING_COLUMNS, [_timing_cells(row) for row in rows]),
+        ]
     if report["convergence"]:
         cells = [_convergence_cells(row) for row in report["convergence"]]
-        parts += [f"## SGC, {VIEWS['convergence']}", _table(_CONVERGENCE_COLUMNS, cells)]
+        parts += [f"## SGC, {VIEWS['convergence']}", markdown_table(_CONVERGENCE_COLUMNS, cells)]
     if report["skipped"]:
         parts += ["## Skipped", "\n".join(map(_skipped_line, report["skipped"]))]
     return "\n\n".join(parts)
@@ -62,7 +65,7 @@ def _skipped_line(row: dict[str, Any]) -> str:
     return f"- {SIDES[row['side']]}{where}: {row['reason']}"
 
 
-def _table(columns: Sequence[str], rows: list[list[str]]) -> str:
+def markdown_table(columns: Sequence[str], rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(columns, *rows)]
     lines = [columns, ["-" * width for width in widths], *rows]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

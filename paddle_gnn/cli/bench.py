@@ -4,11 +4,12 @@ import argparse
 import json
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from paddle_gnn._runtime.files import atomic_path
-from paddle_gnn.bench.plan import MODELS, PAPERS, SIDES, USUAL_MODELS, VIEWS, Plan
+from paddle_gnn.bench.plan import METHODS, MODELS, PAPERS, SIDES, USUAL_MODELS, VIEWS, Plan
 from paddle_gnn.cli.data_options import flag, given_options
 from paddle_gnn.errors import InputError
 
@@ -37,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, choices in (("sides", SIDES), ("views", VIEWS)):
         text = "; ".join([*(f"{k}: {v}" for k, v in choices.items()), "all by default"])
         add(f"--{name}", nargs="+", choices=list(choices), default=list(choices), help=text)
-    add("--repeats", type=_count, default=5, metavar="N", help="timed runs of each (default: 5)")
+    text = "compare our ways to train at scale, and no peers (default: all; full is a full batch)"
+    add("--methods", nargs="*", choices=list(METHODS), help=text)
+    add("--repeats", type=_count, metavar="N", help="timed runs (default: 5, or 1 of each method)")
     add("--threads", type=_count, metavar="N", help="of every side (default: all cores)")
     add(
         "--peer-python",
@@ -65,27 +68,52 @@ def _count(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> None:
-    from paddle_gnn.bench.graphs import open_graph
-    from paddle_gnn.bench.suite import run_suite
-    from paddle_gnn.bench.tables import format_report
+    from paddle_gnn.bench import chart, methods, tables
 
-    plan = _plan(args)
-    # Every mistake should show before the first measurement.
-    sources = dict.fromkeys(args.graphs)
-    graphs = [(source, open_graph(source, args.train_size, args.val_size)) for source in sources]
+    reports = _peers(args) if args.methods is None else _methods(args)
+    text, draw, rows = methods.format_methods, chart.draw_methods, "methods"
+    if args.methods is None:
+        text, draw, rows = tables.format_report, chart.draw_chart, "results"
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
-    for report in run_suite(plan, graphs):
+    for report in reports:
         report["command"] = ["paddle-gnn", *args.argv]
         if args.out:
             _save(args.out / "bench.json", json.dumps(report, indent=1))
-            _save(args.out / "bench.md", format_report(report))
-    if args.out and report["results"]:
-        from paddle_gnn.bench.chart import draw_chart
-
+            _save(args.out / "bench.md", text(report))
+    if args.out and report[rows]:
         with atomic_path(args.out / "bench.png") as scratch:
-            draw_chart(report, scratch)
-    print(json.dumps(report) if args.json else format_report(report))
+            draw(report, scratch)
+    print(json.dumps(report) if args.json else text(report))
+
+
+def _peers(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Every mistake shows before the first measurement."""
+    from paddle_gnn.bench.graphs import open_graph
+    from paddle_gnn.bench.suite import run_suite
+
+    plan, sources = _plan(args), dict.fromkeys(args.graphs)
+    return run_suite(plan, [(x, open_graph(x, args.train_size, args.val_size)) for x in sources])
+
+
+def _methods(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    from paddle_gnn.bench.graphs import load_graph
+    from paddle_gnn.bench.methods import compare_methods
+    from paddle_gnn.datasets.synthetic import PRESETS
+
+    plan, usual = _plan(args), Plan()
+    others = [
+        x
+        for x in ("models", "sides", "views", "peer_python")
+        if getattr(plan, x) != getattr(usual, x)
+    ]
+    for name in [*others, *given_options(args, _WORK)]:
+        raise InputError(f"{flag(name)} does not apply to --methods. Leave it out.")
+    sizes, sources = given_options(args, ("train_size", "val_size")), [*dict.fromkeys(args.graphs)]
+    for source in (each for each in sources if each not in PRESETS):
+        load_graph(source, **sizes)
+    chosen = [*dict.fromkeys(args.methods or METHODS)]
+    return compare_methods(sources, chosen, args.repeats or 1, plan.threads, sizes)
 
 
 def _plan(args: argparse.Namespace) -> Plan:
@@ -106,7 +134,7 @@ def _plan(args: argparse.Namespace) -> Plan:
             given[each][setting] = value
     models, sides, views = (tuple(dict.fromkeys(x)) for x in (args.models, args.sides, args.views))
     threads = args.threads or thread_count()
-    return Plan(models, sides, views, args.repeats, threads, args.peer_python, given)
+    return Plan(models, sides, views, args.repeats or 5, threads, args.peer_python, given)
 
 
 def _save(path: Path, text: str) -> None:

@@ -29,6 +29,7 @@ from paddle_gnn.training.job import Job
 from paddle_gnn.training.known_labels import KnownLabels
 from paddle_gnn.training.label_masking import hide_labels
 from paddle_gnn.training.loop import Batch, Batches
+from paddle_gnn.training.mini_batches import MiniBatches
 from paddle_gnn.training.optimizers import Recipe
 
 _BATCH_SIZE = 1024
@@ -168,23 +169,23 @@ class MessagePassingModel(NetworkModel):
         context, split, size = job.context, job.split, self.recipe.batch_size
         # Our kernel sums dense rows where they lie, which saves the largest copy of a batch.
         gather = self.engine == "pgl" or self.input_dropout > 0 or not self._sums(context.features)
-        order = np.random.default_rng([self.seed, 1])
+        order, hiding = (np.random.default_rng([self.seed, stream]) for stream in (1, 2))
 
-        def sampler(kind: type[Sampler], nodes: np.ndarray, rng: np.random.Generator) -> Sampler:
+        def source(kind: type[Sampler], nodes: np.ndarray, rng: np.random.Generator) -> MiniBatches:
             graph = context.matrix(self.normalization), self.normalization
             fanout = (self.fanout if kind is self.sampler_class else None) or kind.usual_fanout
             work = self.layers, size or 0, fanout, self.recipe.epochs
-            return kind(*graph, nodes, *work, rng, gather)
+            return MiniBatches(context, kind(*graph, nodes, *work, rng, gather), self.engine)
 
         @cache
-        def whole(part: str) -> Inputs:
-            return self.inputs(context, getattr(split, part), self.passes)
+        def whole(part: str) -> tuple[Sample, Inputs]:
+            nodes = getattr(split, part)
+            return Sample([], nodes), self.inputs(context, nodes, self.passes)
 
-        def batches(part: str, source: Sampler | None, rng: np.random.Generator) -> Iterator[Batch]:
-            for blocks, nodes, shares in (
-                source.epoch() if source else [Sample([], getattr(split, part))]
-            ):
-                inputs = context.inputs_of(blocks, self.engine) if source else whole(part)
+        def batches(
+            part: str, own: MiniBatches | None, rng: np.random.Generator
+        ) -> Iterator[Batch]:
+            for (_, nodes, shares), inputs in own.epoch() if own else [whole(part)]:
                 if part == "train" and context.labels is not None:
                     inputs, hidden = hide_labels(inputs, context.labels, rng)
                     if shares is not None:
@@ -193,14 +194,14 @@ class MessagePassingModel(NetworkModel):
                 yield Batch(inputs, job.targets(nodes, shares))
 
         def same_sample(part: str) -> Iterator[Batch]:
-            nodes, rng = getattr(split, part), np.random.default_rng(0)
+            nodes, (drawing, rng) = getattr(split, part), map(np.random.default_rng, (0, 0))
             nodes = nodes[:: 1 + len(nodes) // _MOST_WATCHED]
-            return batches(part, sampler(NeighborSampler, nodes, rng) if size else None, rng)
+            return batches(part, source(NeighborSampler, nodes, drawing) if size else None, rng)
 
         with self._timed("prepare"):
-            source = sampler(self.sampler_class, split.train, order) if size else None
+            train = source(self.sampler_class, split.train, order) if size else None
         watched: dict[str, Batches] = {part: partial(same_sample, part) for part in job.parts}
-        self.optimize(job, partial(batches, "train", source, order), watched)
+        self.optimize(job, partial(batches, "train", train, hiding if size else order), watched)
 
     def _with_labels(self, context: Context, known: KnownLabels | None) -> Context:
         if known is None or not self.neighbour_labels:

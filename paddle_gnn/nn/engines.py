@@ -30,9 +30,11 @@ class MessageGraph:
 
     ``constant`` is features that will be passed again and again; their sums are kept.
     ``labels`` has what is known of the targets' labels, for a network that reads them.
+    ``sums`` has the targets' rows of Â H, where those are at hand.
     """
 
     labels: Operand | None = None
+    sums: Operand | None = None
 
     def __init__(self, block: Block, constant: Operand | None = None) -> None:
         self.block, self.constant = block, constant
@@ -63,6 +65,8 @@ class MessageGraph:
 
     def in_cheaper_order(self, h: Operand, narrows: bool) -> tuple[Operand | None, Operand]:
         """(None, Â H) or (Â, H), for a product with weights that do or do not narrow ``h``."""
+        if self.sums is not None:
+            return None, self.sums
         if correction := self.block.correction:
             assert isinstance(h, paddle.Tensor)
             return None, affine(self.matrix, h, plus=paddle.to_tensor(correction(as_array(h))))

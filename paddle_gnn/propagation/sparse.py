@@ -90,6 +90,11 @@ class SparseMap:
             return self.multiply(x)
         return self.to_scipy().T @ x if self._suits_scipy(x) else self._transposed.multiply(x)
 
+    def prepare_transposed(self) -> None:
+        """Do now what the first `multiply_transposed` would."""
+        if self.reused:
+            self._transposed  # noqa: B018
+
     def combine_rows(self, shares: np.ndarray, out: np.ndarray) -> None:
         """``out = shares.T @ self`` for features, where most shares are 0. Changes ``shares``."""
         if self._suits_scipy(shares):

@@ -167,8 +167,11 @@ class Context:
     ) -> Inputs:
         return self.inputs_of(k_hop_blocks(self.matrix(normalization), nodes, hops), engine, passes)
 
-    def inputs_of(self, blocks: list[Block], engine: str, passes: int = 1) -> Inputs:
-        features = reusable(self.features.take_rows(blocks[0].sources))
+    def inputs_of(
+        self, blocks: list[Block], engine: str, passes: int = 1, features: Features | None = None
+    ) -> Inputs:
+        """``features`` are those of the outermost sources, if they are at hand."""
+        features = features or reusable(self.features.take_rows(blocks[0].sources))
         graphs = [message_graph(blocks[0], engine, features if passes > 1 else None)]
         if self.labels is not None:
             graphs[0].labels = to_device(self.labels.take_rows(blocks[1].sources))

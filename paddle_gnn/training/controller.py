@@ -11,7 +11,7 @@ from paddle_gnn.nn.linear import xavier
 F = paddle.nn.functional
 _INPUTS, _UNITS = 4, 8
 _MOST_DECISIONS = 20
-_PRICE = 0.15  # of a whole schedule, as a share of the first loss
+_PRICE = 0.3  # of a whole schedule, as a share of the first loss
 _UPDATES, _EPISODES = 60, 64
 
 
@@ -44,7 +44,9 @@ class Controller(paddle.nn.Layer):
         for name, shape in shapes.items():
             setattr(self, name, layer := paddle.nn.Linear(*shape, zeros))
             layer.weight.set_value(xavier(shape, sum(shape), rng))
-        self.decision.bias.set_value(np.full(1, -2, np.float32))  # so that it first explores late stops too
+        self.decision.bias.set_value(
+            np.full(1, -2, np.float32)
+        )  # so that it first explores late stops too
 
     def forward(self, observations: Tensor) -> Tensor:
         """An LSTM, from [curves, decisions, inputs] to the logit of stopping at each decision."""

@@ -37,7 +37,12 @@ class Run:
 Job = Callable[[Any, Run], Any]
 
 
-def serve(version: str, convert: Callable[[Any], None], jobs: dict[str, Job]) -> None:
+def serve(
+    version: str,
+    convert: Callable[[Any], None],
+    jobs: dict[str, Job],
+    load: Callable[[dict[str, Any]], Any] | None = None,
+) -> None:
     """``convert`` puts the arrays in the side's favourite form, before the clock starts."""
     with suppress(OSError):  # if memory runs out, this process should be the one to go
         Path("/proc/self/oom_score_adj").write_text("1000")
@@ -46,7 +51,7 @@ def serve(version: str, convert: Callable[[Any], None], jobs: dict[str, Job]) ->
         for line in sys.stdin:
             request = json.loads(line)
             try:
-                reply = _measure(request, convert, jobs[request["job"]])
+                reply = _measure(request, (load or _load)(request), convert, jobs[request["job"]])
             except Exception as error:
                 traceback.print_exc()
                 reply = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
@@ -55,8 +60,9 @@ def serve(version: str, convert: Callable[[Any], None], jobs: dict[str, Job]) ->
             print(json.dumps(reply), file=replies, flush=True)
 
 
-def _measure(request: dict[str, Any], convert: Callable[[Any], None], job: Job) -> dict[str, Any]:
-    data = _load(Path(request["folder"]))
+def _measure(
+    request: dict[str, Any], data: Any, convert: Callable[[Any], None], job: Job
+) -> dict[str, Any]:
     data.job, data.seed = request["job"], request["seed"]
     labels, parts = data.labels.copy(), {"val": data.val.copy(), "test": data.test.copy()}
     convert(data)
@@ -80,7 +86,8 @@ def _measure(request: dict[str, Any], convert: Callable[[Any], None], job: Job) 
     }
 
 
-def _load(folder: Path) -> SimpleNamespace:
+def _load(request: dict[str, Any]) -> SimpleNamespace:
+    folder = Path(request["folder"])
     data = SimpleNamespace(**{path.stem: np.load(path) for path in folder.glob("*.npy")})
     if (folder / "features.npz").exists():
         data.features = sp.csr_array(sp.load_npz(folder / "features.npz"))

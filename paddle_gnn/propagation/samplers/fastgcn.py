@@ -15,10 +15,10 @@ class FastGCNSampler(LayerSampler):
     Node u is drawn with a chance in proportion to |Â[:, u]|², and its column is divided by that
     chance. As in the authors' code, only neighbours of the next layer are drawn, and the first
     layer is exact. Unlike there, each node is drawn by itself, so that the division is exactly
-    unbiased; a layer keeps the next one's nodes; and Â X is summed for each batch, not stored.
+    unbiased; and a layer keeps the next one's nodes.
     """
 
-    usual_fanout = 4
+    usual_fanout, exact_first = 4, True
 
     @cached_property
     def importance(self) -> np.ndarray:
@@ -29,10 +29,8 @@ class FastGCNSampler(LayerSampler):
         ones = np.ones((self.matrix.shape[0], 1), np.float32)
         return replace(self.matrix, **squares).multiply_transposed(ones)[:, 0] + np.float32(1e-30)
 
-    def rows(self, targets: np.ndarray, layer: int) -> SparseMap:
+    def rows(self, targets: np.ndarray) -> SparseMap:
         rows = self.matrix.take_rows(targets)
-        if not layer:
-            return rows
         is_near = np.zeros(rows.num_columns, bool)
         is_near[rows.indices], is_near[targets] = True, False
         near, wanted = np.flatnonzero(is_near), self.fanout * len(targets)

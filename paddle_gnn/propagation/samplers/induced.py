@@ -1,12 +1,13 @@
 """Samplers whose batch is a subgraph: some nodes, and all the edges between them."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from paddle_gnn.propagation.samplers.sampler import Sample, Sampler
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.propagation.subgraphs import Block
+from paddle_gnn.propagation.subgraphs import k_hop_blocks
 
 
 class SubgraphSampler(Sampler):
@@ -25,11 +26,11 @@ class SubgraphSampler(Sampler):
     def sample(
         self, nodes: np.ndarray, matrix: SparseMap, weights: np.ndarray | None = None
     ) -> Sample:
-        """Each layer runs on the whole subgraph, but the last only for the nodes with a loss."""
+        """Each layer runs only for the part of the subgraph that reaches a loss."""
         own = np.flatnonzero(self.is_learned[nodes])
         blocks = [
-            *[Block(matrix, nodes)] * (self.layers - 1),
-            Block(matrix.take_rows(own), nodes, own),
+            replace(each, sources=nodes if each.sources is None else nodes[each.sources])
+            for each in k_hop_blocks(matrix, own, self.layers)
         ]
         return Sample(blocks, nodes[own], None if weights is None else weights[own])
 

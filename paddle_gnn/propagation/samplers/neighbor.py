@@ -15,7 +15,7 @@ class NeighborSampler(LayerSampler):
 
     usual_fanout = 10
 
-    def rows(self, targets: np.ndarray, layer: int) -> SparseMap:
+    def rows(self, targets: np.ndarray) -> SparseMap:
         return sample_rows(self.matrix, targets, self.fanout, self.rng)
 
 

@@ -48,7 +48,8 @@ class SaintSampler(SubgraphSampler):
             starts, degrees = indptr[visited[-1]], indptr[visited[-1] + 1] - indptr[visited[-1]]
             entries = starts + (self.rng.random(len(starts)) * degrees).astype(np.int64)
             visited.append(self.matrix.indices[entries[degrees > 0]])
-        return np.unique(np.concatenate(visited, dtype=np.int64))
+        nodes = np.sort(np.concatenate(visited, dtype=np.int64))
+        return nodes[np.diff(nodes, prepend=-1) > 0]
 
     def of_nodes(self, nodes: np.ndarray) -> Sample:
         whole, counts = self.matrix, self._node_counts[nodes]

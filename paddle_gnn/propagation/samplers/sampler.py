@@ -38,6 +38,7 @@ class Sampler(ABC):
     gather: bool = True
 
     usual_fanout: ClassVar[int] = 0
+    exact_first: ClassVar[bool] = False  # the first layer reads every neighbour
 
     def __post_init__(self) -> None:
         self.prepare()
@@ -71,11 +72,15 @@ class LayerSampler(Sampler):
     """One that goes outwards from a batch of nodes, and thins the rows of Â in each layer."""
 
     @abstractmethod
-    def rows(self, targets: np.ndarray, layer: int) -> SparseMap:
-        """These rows of Â, right on average. Layer 0 is the one that reads the features."""
+    def rows(self, targets: np.ndarray) -> SparseMap:
+        """These rows of Â, right on average."""
 
     def block(self, targets: np.ndarray, layer: int) -> Block:
-        rows = self.rows(targets, layer)
+        """Layer 0 is the one that reads the features."""
+        rows = (
+            self.matrix.take_rows(targets) if self.exact_first and not layer else self.rows(targets)
+        )
+        rows = rows.for_reuse()
         return compact_block(rows, targets) if layer or self.gather else Block(rows, None, targets)
 
     def sample(self, targets: np.ndarray) -> Sample:

@@ -18,22 +18,19 @@ class VRGCNSampler(LayerSampler):
     """Chen, Zhu and Song 2018: a layer sums Â H̄ + S (H - H̄), where S has sampled neighbours.
 
     The ``history`` H̄ has each node's latest activations, so only their change is sampled, and the
-    variance vanishes as they settle. The first layer is exact, as in the paper, but Â X is summed
-    for each batch and not stored. This is the paper's CV estimator, and not CVD: dropout's noise
-    is in the history too.
+    variance vanishes as they settle. The first layer is exact, as in the paper. This is its CV
+    estimator, and not CVD: dropout's noise is in the history too.
     """
 
     history: dict[int, np.ndarray] = field(default_factory=dict)
 
-    usual_fanout = 2
+    usual_fanout, exact_first = 2, True
 
     @classmethod
     def memory(cls, adjacency: Adjacency, hidden: Sequence[int]) -> int:
         return 4 * adjacency.num_nodes * sum(hidden)
 
-    def rows(self, targets: np.ndarray, layer: int) -> SparseMap:
-        if not layer:
-            return self.matrix.take_rows(targets)
+    def rows(self, targets: np.ndarray) -> SparseMap:
         return sample_rows(self.matrix, targets, self.fanout, self.rng)
 
     def block(self, targets: np.ndarray, layer: int) -> Block:
