@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from paddle_gnn._runtime.environment import prepare_libraries
+from paddle_gnn._runtime.hooks import HOOKS as _HOOKS
 from paddle_gnn._runtime.version import __version__ as __version__
 from paddle_gnn.catalog import HOMES as _MODELS
 
@@ -26,6 +27,7 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
+_HOOKS["extend"] = "paddle_gnn.io.extending"
 prepare_libraries()
 
 

@@ -50,6 +50,9 @@ def draw_methods(report: dict[str, Any], path: Path) -> None:
             panel.xaxis.set_major_formatter("{x:g}")
             panel.xaxis.set_minor_formatter(NullFormatter())
             panel.grid(color="0.92")
+        low, high = pair[0].get_ylim()
+        room = max(2 - (high - low), 0) / 2  # so that a tie looks like one
+        pair[0].set_ylim(low - room, high + room)
         pair[0].set_ylabel("test accuracy, %")
         pair[0].set_title(graph, loc="left", parse_math=False)
         pair[1].legend(

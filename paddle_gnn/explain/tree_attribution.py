@@ -45,7 +45,7 @@ class TreePass:
         """An extreme is owed to the neighbours that have it, and a mean to those that pull it."""
         context, hops = self._around.context, self._model.aggregates.hops
         reach = surroundings(
-            context.graph.adjacency, self._nodes, hops, "mean", context.weight_unit, lambda _: None
+            context.graph.adjacency, self._nodes, hops, "mean", context.weight_unit
         )
         is_centre = (reach.distances == 0).astype(np.float32)[:, None]
         near = reach.matrix.multiply_transposed(is_centre)

@@ -10,6 +10,9 @@ from paddle_gnn._runtime.threads import even_bounds, run_blocks
 _CACHED_KEYS = 1 << 17
 _WORTH_COMPILING = 60_000
 
+# Compressed rows: their offsets, their columns, and their values or None.
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+
 
 @dataclass(frozen=True, eq=False)
 class Adjacency:
@@ -35,6 +38,16 @@ class Adjacency:
     def neighbour_counts(self) -> np.ndarray:
         return np.diff(self.indptr)
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights is not None
+
+    def lengths(self, nodes: np.ndarray) -> np.ndarray:
+        return self.indptr[nodes + 1] - self.indptr[nodes]
+
+    def rows(self, nodes: np.ndarray) -> Rows:
+        return take_rows((self.indptr, self.indices, self.weights), nodes)
+
     def targets(self) -> np.ndarray:
         """The row of each entry of ``indices``."""
         return np.repeat(np.arange(self.num_nodes, dtype=np.int32), self.neighbour_counts())
@@ -44,6 +57,18 @@ class Adjacency:
         weights = np.ones(len(self.indices), np.float32) if self.weights is None else self.weights
         shape = (self.num_nodes, self.num_nodes)
         return sp.csr_array((weights, self.indices, self.indptr), shape=shape)
+
+
+def row_entries(indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of some ``rows`` once they are picked out, and their entries' places."""
+    starts, offsets = indptr[rows], np.zeros(len(rows) + 1, np.int64)
+    (counts := indptr[rows + 1] - starts).cumsum(out=offsets[1:])
+    return offsets, (starts - offsets[:-1]).repeat(counts) + np.arange(offsets[-1])
+
+
+def take_rows(whole: Rows, rows: np.ndarray) -> Rows:
+    offsets, places = row_entries(whole[0], rows)
+    return offsets, whole[1][places], None if whole[2] is None else whole[2][places]
 
 
 def edge_keys(edges: np.ndarray, directed: bool) -> np.ndarray:

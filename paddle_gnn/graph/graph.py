@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.hooks import hook
 from paddle_gnn._runtime.language import say
 from paddle_gnn._runtime.markup import facts, listed
 from paddle_gnn.errors import InputError
@@ -184,6 +185,19 @@ class Graph:
         It is stratified, unless the nodes have a time.
         """
         return replace(self, split=draw_split(self.labels, train_size, val_size, seed, self.times))
+
+    def extend(
+        self, *, features: Any = None, edges: Any = None, weights: Any = None, nodes: Any = None
+    ) -> "Graph":
+        """The graph with further nodes, which come last. It copies none of this one's arrays.
+
+        Args:
+            features: a row for each new node.
+            edges, weights: pairs of node numbers, where the first new node is ``num_nodes``.
+            nodes: or else a table of the new nodes. ``edges`` is then a table too, which names new
+                and old nodes by their ids.
+        """
+        return hook("extend")(self, nodes, edges, features, weights)
 
     def to_pgl(self) -> Any:
         """A ``pgl.Graph`` without self-loops, with ``feat``, ``label`` and any edge ``weight``."""

@@ -18,6 +18,7 @@ from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError, notify, require_choice
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.extended import Extended
 from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.models import display, saving
 from paddle_gnn.models.keywords import Keywords
@@ -310,12 +311,33 @@ class Model(Keywords, ABC):
         logits.flags.writeable = False
         return logits
 
+    def logits_of(self, graph: Graph, nodes: Any) -> np.ndarray:
+        """Of some nodes. On an extended graph, only what they depend on is read where possible."""
+        require_graph(graph)
+        nodes = graph.selected(nodes)
+        with self._in_use():
+            if isinstance(graph, Extended) and graph not in self._latest and not self.reads_labels:
+                rows = (
+                    np.arange(*nodes.indices(graph.num_nodes))
+                    if isinstance(nodes, slice)
+                    else nodes
+                )
+                distinct, places = np.unique(rows, return_inverse=True)
+                is_few = 0 < 2 * len(distinct) < graph.num_nodes
+                if is_few and (found := self.nearby_logits(graph, distinct)) is not None:
+                    return found[places.reshape(np.shape(rows))]
+        return self.logits(graph)[nodes]
+
+    def nearby_logits(self, graph: Extended, nodes: np.ndarray) -> np.ndarray | None:
+        """Of sorted ``nodes``; None where the model needs the whole graph."""
+        return None
+
     def predict(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """A label for each node, as the user wrote it; with several labels, 0/1 for each class.
 
         Here and below, ``nodes`` is node numbers, a mask or a slice, and by default all.
         """
-        logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
+        logits = np.atleast_2d(self.logits_of(graph, nodes))
         return self.task.named(self.decide(logits), self.classes)
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
@@ -328,11 +350,11 @@ class Model(Keywords, ABC):
         """Calibrated probabilities, with a column for each of ``classes``."""
         if self.regression:
             raise InputError("This model predicts a number. Call predict or predict_interval.")
-        return self.calibrated(self.logits(graph)[graph.selected(nodes)])
+        return self.calibrated(self.logits_of(graph, nodes))
 
     def predict_interval(self, graph: Graph, nodes: Any = None) -> np.ndarray:
         """In regression, a row ``low, high`` for each node. About 90% of them hold the truth."""
-        logits = np.atleast_2d(self.logits(graph)[graph.selected(nodes)])
+        logits = np.atleast_2d(self.logits_of(graph, nodes))
         if not isinstance(self.task, Regression):
             raise InputError("This model predicts classes. Call predict_proba.")
         return self.task.intervals(logits, self._half_widths(graph, graph.selected(nodes)))

@@ -12,7 +12,9 @@ from paddle_gnn.backend import paddle
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.words import Words
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.extended import Extended
 from paddle_gnn.models.model import Model
+from paddle_gnn.models.nearby import nearby_context, reads_rows_alone
 from paddle_gnn.nn.devices import as_array, on_device
 from paddle_gnn.nn.network import Inputs, Network
 from paddle_gnn.nn.weights import get_weights, set_weights
@@ -222,6 +224,12 @@ class NetworkModel(Model):
 
     def raw_logits(self, graph: Graph, known: KnownLabels | None) -> np.ndarray:
         return self._predicted(graph, known, None, hidden=False)
+
+    def nearby_logits(self, graph: Extended, nodes: np.ndarray) -> np.ndarray | None:
+        if self.depth is None or not reads_rows_alone(self.encoder):
+            return None
+        context, centre = nearby_context(graph, nodes, self.encoder, self.depth, self.normalization)
+        return self.outputs(context, None, centre)
 
     def _embed(self, graph: Graph, nodes: Nodes, known: KnownLabels | None) -> np.ndarray:
         if len(self.layer_sizes()) > 2:

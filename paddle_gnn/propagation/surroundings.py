@@ -1,11 +1,12 @@
 """Some nodes' corner of Â, cut out at a cost that grows with the corner and not with the graph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.graph.adjacency import Adjacency, Rows
+from paddle_gnn.graph.patched import Patched
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, degrees_of, in_unit, normalized
 
 
@@ -28,44 +29,39 @@ class Surroundings:
 
 
 def surroundings(
-    adjacency: Adjacency,
+    adjacency: Adjacency | Patched,
     centre: np.ndarray,
     hops: int,
     normalization: Normalization,
     unit: float,
-    before_reading: Callable[[int], None],
+    before_reading: Callable[[int], None] | None = None,
 ) -> Surroundings:
     """``before_reading`` is told how many edges are about to be copied, and may raise.
 
-    The weights are divided by ``unit``.
+    The ``centre`` is sorted, and the weights are divided by ``unit``.
     """
-    whole = SparseMap(adjacency.indptr, adjacency.indices, adjacency.weights, adjacency.num_nodes)
 
-    def counts(nodes: np.ndarray) -> np.ndarray:
-        return whole.indptr[nodes + 1] - whole.indptr[nodes]
+    def rows_of(nodes: np.ndarray) -> Rows:
+        if before_reading:
+            before_reading(int(adjacency.lengths(nodes).sum()))
+        offsets, senders, weights = adjacency.rows(nodes)
+        return offsets, senders, in_unit(weights, len(senders), unit)
 
-    def rows_of(nodes: np.ndarray) -> SparseMap:
-        before_reading(int(counts(nodes).sum()))
-        rows = whole.take_rows(nodes)
-        return replace(rows, values=in_unit(rows.values, len(rows.indices), unit))
-
-    # The system hands out zeroed pages on first touch, so these arrays cost only what is used.
-    seen, position = np.zeros(whole.num_columns, bool), np.zeros(whole.num_columns, np.int32)
-    rings = [centre]
+    nodes, inner, reached = centre, centre[:0], []
+    offsets, senders, weights = np.zeros(1, np.int64), np.empty(0, np.int32), None
     for _ in range(hops):
-        seen[rings[-1]] = True
-        senders = rows_of(rings[-1]).indices
-        rings.append(np.unique(senders[~seen[senders]]).astype(np.int64))
-    nodes = np.concatenate(rings)
-    order = nodes.argsort()
-    nodes, distances = nodes[order], np.repeat(range(hops + 1), list(map(len, rings)))[order]
-    position[nodes] = np.arange(len(nodes))
+        reached.append(inner := nodes)
+        offsets, senders, weights = rows_of(inner)
+        nodes = np.sort(np.append(inner, senders))
+        nodes = nodes[np.append(True, nodes[1:] > nodes[:-1])]
+    distances = np.full(len(nodes), hops)
+    for distance, within in reversed([*enumerate(reached)]):
+        distances[nodes.searchsorted(within)] = distance
 
-    degrees = counts(nodes)
-    if normalization != "none" and (whole.values is not None or unit != 1):
-        received = rows_of(nodes)
-        degrees = degrees_of(received.indptr, received.values)
-    inner = rows_of(nodes[distances < hops])
-    indptr = np.append(0, (counts(nodes) * (distances < hops)).cumsum())
-    edges = SparseMap(indptr, position[inner.indices], inner.values, len(nodes))
+    if normalization != "none" and (adjacency.is_weighted or unit != 1):
+        degrees = degrees_of(*rows_of(nodes)[::2])
+    else:
+        degrees = adjacency.lengths(nodes)
+    indptr = offsets[np.append(inner.searchsorted(nodes), len(inner))]
+    edges = SparseMap(indptr, nodes.searchsorted(senders).astype(np.int32), weights, len(nodes))
     return Surroundings(nodes, distances, normalized(edges, degrees, normalization))

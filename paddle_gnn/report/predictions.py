@@ -39,16 +39,17 @@ def write_predictions(
     path: PathLike,
     probabilities: bool = False,
     embeddings: bool = False,
+    first: int = 0,
 ) -> None:
     """Write ``id,label,probability``, or for a number ``id,value,low,high``.
 
     The probability of a rare class follows. On request, a column for each class or for each
-    embedding unit does.
+    embedding unit does. Nodes before the ``first`` are left out.
     """
     if probabilities and model.regression:
         raise InputError("This model predicts a number, which has no probabilities.")
     name = check_destination(path).name.lower()
-    tables = _tables(model, graph, probabilities, embeddings)
+    tables = _tables(model, graph, probabilities, embeddings, first)
     remove_partial(path)
     with atomic_path(path) as scratch:
         if name.endswith(".parquet"):
@@ -58,19 +59,22 @@ def write_predictions(
                 _write_text(tables, out, "\t" if name.endswith(".tsv") else ",")
 
 
-def _tables(model: Model, graph: Graph, every_class: bool, embeddings: bool) -> Iterator[pa.Table]:
-    classes, logits = model.classes.tolist(), model.logits(graph)
-    sought = model.sought
-    embedded = model.embed(graph) if embeddings else np.empty((0, 0))
+def _tables(
+    model: Model, graph: Graph, every_class: bool, embeddings: bool, first: int
+) -> Iterator[pa.Table]:
+    wanted, count = slice(first, graph.num_nodes), graph.num_nodes - first
+    classes, sought = model.classes.tolist(), model.sought
+    logits = model.logits_of(graph, wanted) if first else model.logits(graph)
+    embedded = model.embed(graph, wanted if first else None) if embeddings else np.empty((0, 0))
     step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
-    with progress_bar(graph.num_nodes, "writing", "node", True if graph.store else None) as bar:
-        for start in range(0, graph.num_nodes, step):
-            rows = slice(start, min(start + step, graph.num_nodes))
-            block = logits[rows]
+    with progress_bar(count, "writing", "node", True if graph.store else None) as bar:
+        for start in range(0, count, step):
+            rows = slice(start, min(start + step, count))
+            block, nodes = logits[rows], slice(first + rows.start, first + rows.stop)
             probabilities, chosen = model.calibrated(block), model.decide(block)
-            columns = {"id": _column(graph.node_ids(rows))}
+            columns = {"id": _column(graph.node_ids(nodes))}
             if model.regression:
-                low, high = model.predict_interval(graph, rows).T
+                low, high = model.predict_interval(graph, nodes).T
                 columns |= {"value": chosen, "low": low, "high": high}
             elif model.multilabel:
                 columns["label"] = _joined(chosen, classes)

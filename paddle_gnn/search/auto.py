@@ -8,6 +8,7 @@ import numpy as np
 
 from paddle_gnn._runtime.progress import progress_bar
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.extended import Extended
 from paddle_gnn.models import display
 from paddle_gnn.models.model import Model
 from paddle_gnn.models.sgc import SGC
@@ -172,6 +173,12 @@ class Auto(Model):
             needed = smoothing_memory(graph, self.task.outputs)
             require_whole(graph, needed, f"Smoothing on {graph.name}")
         logits = (member.raw_logits(graph, known) for member in self.members)
+        return self.task.logits(averaged(zip(self.members, logits, self.ensemble_weights)))
+
+    def nearby_logits(self, graph: Extended, nodes: np.ndarray) -> np.ndarray | None:
+        logits: Any = [member.nearby_logits(graph, nodes) for member in self.members]
+        if any(each is None for each in logits):
+            return None
         return self.task.logits(averaged(zip(self.members, logits, self.ensemble_weights)))
 
     def _embed(

@@ -35,6 +35,14 @@ Nodes = np.ndarray | None  # None stands for all
 _said: weakref.WeakKeyDictionary[Graph, set[str]] = weakref.WeakKeyDictionary()
 
 
+def notify_once(graph: Graph, notes: list[str]) -> None:
+    said = _said.setdefault(graph, set())
+    for note in notes:
+        if note not in said:
+            said.add(note)
+            notify(note)
+
+
 class Propagation(NamedTuple):
     """[Σ_k c_k Â^k X for each list c of ``coefficients``], and the layer that reads them."""
 
@@ -134,11 +142,7 @@ class Context:
                 f"{graph.name} has no edges, and the model learned with them, so its probabilities "
                 "and intervals do not hold. Give the edges, or train with --hops 0"
             )
-        said = _said.setdefault(graph, set())
-        for note in notes:
-            if note not in said:
-                said.add(note)
-                notify(note)
+        notify_once(graph, notes)
         return Context(weighed, encoder, read, unit)
 
     @property

@@ -20,7 +20,8 @@ _ENOUGH_IDS = 10
 _NO_END = r"^(NA|N/A|n/a|#N/A|<NA>|nan|NaN|NULL|null|None|\\N|\?|-+|[uU]nknown|UNKNOWN|未知)$"
 _ADD_OR_DROP = (
     "Give any other table of nodes with a second --nodes. Or pass --unknown-nodes add to make "
-    "them nodes without features, or --unknown-nodes drop to leave those edges out."
+    "them nodes without features, or --unknown-nodes drop to leave those edges out. To label new "
+    "nodes of a known graph, give predict that graph, and these as --new-nodes and --new-edges."
 )
 
 

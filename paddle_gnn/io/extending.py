@@ -1,0 +1,113 @@
+"""`Graph.extend`: new nodes from arrays, or from tables that name new and old nodes by id."""
+
+import os
+import threading
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paddle_gnn.errors import InputError
+from paddle_gnn.features.schema import Schema, arranged
+from paddle_gnn.graph import Graph
+from paddle_gnn.graph.addition import Addition
+from paddle_gnn.graph.builder import IN_MEMORY
+from paddle_gnn.graph.extended import Extended
+
+if TYPE_CHECKING:
+    from paddle_gnn.io.tables.ids import NodeIndex
+
+_IDS_AT_ONCE = 1 << 18
+_indexes: "weakref.WeakKeyDictionary[Graph, NodeIndex]" = weakref.WeakKeyDictionary()
+_indexing = threading.Lock()
+
+
+def extend(graph: Graph, nodes: Any, edges: Any, features: Any, weights: Any) -> Extended:
+    if graph.database:
+        raise InputError("Linked tables cannot be extended. Add the rows, and load them again.")
+    base = graph.base if isinstance(graph, Extended) else graph
+    if nodes is not None and weights is not None:
+        raise InputError("Beside a table of nodes, give the weights as a column of the edges.")
+    if nodes is not None:
+        added = _read_tables(graph, base, nodes, edges, features)
+    elif isinstance(edges, str | os.PathLike) or hasattr(edges, "columns"):
+        raise InputError("Beside a table of edges, give the new nodes as a table with their ids.")
+    else:
+        added = Addition.of_arrays(graph, features, edges, weights, base.ids is not None)
+    if (
+        base.weighted
+        and added.weights is None
+        and len(added.edges)
+        and base.adjacency.weights is not None
+        and base.read_options.get("repeats") != "sum"
+    ):
+        raise InputError(f"The edges of {graph.name} have weights. Give the new edges theirs too.")
+    return Extended.of(graph, added)
+
+
+def _read_tables(graph: Graph, base: Graph, nodes: Any, edges: Any, features: Any) -> Addition:
+    """As the graph's own were, into a small graph in which the old nodes come last."""
+    from paddle_gnn.io.loading import load
+
+    hints = {**graph.read_options, "directed": base.adjacency.directed, "same_ids": True}
+    hints |= {"edge_columns": [], "edge_repeats": False}
+    options = {"nodes": nodes, "features": features, "roles_hint": hints, "quiet": True}
+    small = new = load(edges=[], **options)
+    if edges is not None:
+        small = load(edges=edges, unknown_nodes="add", **options)
+    ids, count = small.node_ids(), new.num_nodes
+    numbers = _find(graph, base, ids)
+    for each in ids[:count][numbers[:count] >= 0][:1].tolist():
+        raise InputError(
+            f"{graph.name} has a node {each!r} already. Give each new node its own id."
+        )
+    for each in ids[count:][numbers[count:] < 0][:1].tolist():
+        raise InputError(f"A new edge names {each!r}, which is neither new nor in {graph.name}.")
+    numbers[:count] = graph.num_nodes + np.arange(count)
+
+    adjacency = small.adjacency
+    pairs, weights = np.column_stack([adjacency.indices, adjacency.targets()]), adjacency.weights
+    if weights is None and small.weighted:
+        weights = np.ones(len(pairs), np.float32)
+    once = adjacency.directed | (pairs[:, 0] < pairs[:, 1])
+    texts = {
+        name: np.append(values.astype(object), [None])[codes]
+        for name, (codes, values) in new.text_columns.items()
+        if name in base.text_columns
+    }
+    columns = arranged(new.features, Schema.of(base).find_in(new))
+    weights = None if weights is None else weights[once]
+    return Addition(columns, texts, ids[:count], numbers[pairs[once]], weights)
+
+
+def _find(graph: Graph, base: Graph, ids: np.ndarray) -> np.ndarray:
+    """The node that has each id, or -1."""
+    import pyarrow as pa
+
+    cells = [*map(str, ids.tolist())]
+    if base.ids is None:
+        plain = (int(x) if x.isascii() and x.isdecimal() and len(x) < 11 else -1 for x in cells)
+        numbers = np.array([each if each < base.num_nodes else -1 for each in plain])
+    else:
+        with _indexing:
+            numbers = _index_of(base).find(pa.array(cells)).astype(np.int64)
+    if isinstance(graph, Extended):
+        added = {str(each): at for at, each in enumerate(graph.added.ids.tolist(), base.num_nodes)}
+        numbers = np.array([added.get(cell, number) for cell, number in zip(cells, numbers)])
+    return numbers
+
+
+def _index_of(graph: Graph) -> "NodeIndex":
+    """It is made once, and lasts as long as the graph."""
+    import pyarrow as pa
+
+    from paddle_gnn.io.tables.ids import NodeIndex
+
+    if graph not in _indexes:
+        index = NodeIndex(IN_MEMORY, False, graph.num_nodes)
+        for start in range(0, graph.num_nodes, _IDS_AT_ONCE):
+            ids = graph.node_ids(slice(start, start + _IDS_AT_ONCE))
+            is_number = ids.dtype.kind in "iu"
+            index.add(pa.array(ids if is_number else [*map(str, ids.tolist())]).cast(pa.string()))
+        _indexes[graph] = index
+    return _indexes[graph]
