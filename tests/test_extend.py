@@ -111,6 +111,9 @@ def test_tables_on_the_command_line(tmp_path, monkeypatch, as_store):
     assert "'u0' already" in refusal(graph.extend, nodes=nodes[:1])
     stranger = edges[~is_old].replace({"target": {edges[~is_old]["target"].iloc[0]: "nobody"}})
     assert "'nobody', which is neither" in refusal(graph.extend, nodes=new, edges=stranger)
+    assert "no column of ids" in refusal(graph.extend, nodes=new.drop(columns="user"))
+    grown = graph.extend(nodes={"user": "x", "age": 3, "city": "a"}, edges=edges[is_old][:1])
+    assert grown.node_ids(slice(-1, None)).tolist() == ["x"] and grown.num_edges == graph.num_edges
     assert "'age'" in refusal(graph.extend, nodes=new.drop(columns="age"))
 
 

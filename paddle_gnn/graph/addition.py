@@ -28,6 +28,10 @@ class Addition(NamedTuple):
         pairs, width = as_pairs([] if edges is None else edges), graph.num_features
         if features is None and not width:
             features = np.empty((max(int(pairs.max(initial=0)) + 1 - graph.num_nodes, 0), 0))
+        if hasattr(features, "columns") and graph.feature_names:
+            if lacking := {*graph.feature_names} - {*features.columns}:
+                raise InputError(f"The new features lack the column {min(lacking)!r}.")
+            features = features[[*graph.feature_names]]
         rows = _checked_rows([] if features is None else features, width)
         if (count := rows.shape[0]) == 0 or rows.shape[1] != width:
             raise InputError(f"Give one new node or more, with {width:,} features each.")
@@ -56,6 +60,8 @@ class Addition(NamedTuple):
 def _checked_rows(features: Any, width: int) -> Matrix:
     """A copy. One row may come as a vector."""
     is_one_row = not sp.issparse(features) and np.shape(features) == (width,)
+    if is_one_row and getattr(features, "dtype", None) in (np.float32, np.float64):
+        return np.array([features])
     rows = checked_features([features] if is_one_row else features)
     return (
         np.array(rows.rows(0, rows.shape[0]), float) if isinstance(rows, DenseRows) else rows.copy()

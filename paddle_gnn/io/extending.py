@@ -3,6 +3,7 @@
 import os
 import threading
 import weakref
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from paddle_gnn.graph import Graph
 from paddle_gnn.graph.addition import Addition
 from paddle_gnn.graph.builder import IN_MEMORY
 from paddle_gnn.graph.extended import Extended
+from paddle_gnn.io.formats.options import ReadOptions
 
 if TYPE_CHECKING:
     from paddle_gnn.io.tables.ids import NodeIndex
@@ -46,38 +48,55 @@ def extend(graph: Graph, nodes: Any, edges: Any, features: Any, weights: Any) ->
 
 
 def _read_tables(graph: Graph, base: Graph, nodes: Any, edges: Any, features: Any) -> Addition:
-    """As the graph's own were, into a small graph in which the old nodes come last."""
+    """Each is read as the graph's own was, into a small graph of its own."""
     from paddle_gnn.io.loading import load
 
     hints = {**graph.read_options, "directed": base.adjacency.directed, "same_ids": True}
     hints |= {"edge_columns": [], "edge_repeats": False}
-    options = {"nodes": nodes, "features": features, "roles_hint": hints, "quiet": True}
-    small = new = load(edges=[], **options)
-    if edges is not None:
-        small = load(edges=edges, unknown_nodes="add", **options)
-    ids, count = small.node_ids(), new.num_nodes
-    numbers = _find(graph, base, ids)
-    for each in ids[:count][numbers[:count] >= 0][:1].tolist():
+    if isinstance(nodes, dict) and np.ndim(next(iter(nodes.values()), [])) == 0:
+        nodes = [nodes]
+    new = load(nodes=nodes, edges=[], features=features, roles_hint=hints, quiet=True)
+    ids, numbers = new.node_ids(), graph.num_nodes + np.arange(new.num_nodes)
+    columns = {*hints.get("number_columns", ()), *hints.get("text_columns", ())}
+    if new.read_options.get("id") in columns - {hints.get("id")} or (
+        "first_id" in new.read_options and base.ids is not None
+    ):
+        raise InputError("The new nodes have no column of ids. Give it, as for the other nodes.")
+    ids = numbers if "first_id" in new.read_options else ids
+    for each in ids[_find(graph, base, ids) >= 0][:1].tolist():
         raise InputError(
             f"{graph.name} has a node {each!r} already. Give each new node its own id."
         )
-    for each in ids[count:][numbers[count:] < 0][:1].tolist():
-        raise InputError(f"A new edge names {each!r}, which is neither new nor in {graph.name}.")
-    numbers[:count] = graph.num_nodes + np.arange(count)
 
-    adjacency = small.adjacency
-    pairs, weights = np.column_stack([adjacency.indices, adjacency.targets()]), adjacency.weights
-    if weights is None and small.weighted:
-        weights = np.ones(len(pairs), np.float32)
-    once = adjacency.directed | (pairs[:, 0] < pairs[:, 1])
+    pairs, weights = np.empty((0, 2), np.int64), None
+    if _has_rows(edges):
+        links = load(edges=edges, roles_hint=hints, quiet=True)
+        ends, own = links.node_ids(), dict(zip(map(str, ids.tolist()), numbers))
+        found = np.array([*map(own.get, map(str, ends.tolist()), _find(graph, base, ends))])
+        for each in ends[found < 0][:1].tolist():
+            raise InputError(
+                f"A new edge names {each!r}, which is neither new nor in {graph.name}."
+            )
+        entries = links.adjacency.to_scipy().tocoo()
+        once = links.adjacency.directed | (entries.col < entries.row)
+        pairs = found[np.column_stack([entries.col, entries.row])[once]]
+        weights = entries.data[once] if links.weighted else None
     texts = {
-        name: np.append(values.astype(object), [None])[codes]
+        name: np.append(values.astype(object), np.array([None]))[codes]
         for name, (codes, values) in new.text_columns.items()
         if name in base.text_columns
     }
-    columns = arranged(new.features, Schema.of(base).find_in(new))
-    weights = None if weights is None else weights[once]
-    return Addition(columns, texts, ids[:count], numbers[pairs[once]], weights)
+    return Addition(
+        arranged(new.features, Schema.of(base).find_in(new)), texts, ids, pairs, weights
+    )
+
+
+def _has_rows(edges: Any) -> bool:
+    from paddle_gnn.io.tables.opening import open_edges
+
+    if isinstance(edges, str | os.PathLike) and (path := Path(edges).expanduser()).is_file():
+        return len(getattr(open_edges(path, ReadOptions(), []), "head", [0])) > 0
+    return edges is not None and (isinstance(edges, os.PathLike) or len(edges) > 0)
 
 
 def _find(graph: Graph, base: Graph, ids: np.ndarray) -> np.ndarray:

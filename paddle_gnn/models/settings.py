@@ -129,10 +129,10 @@ def check_settings(model: Configured) -> None:
             f"Batch normalisation over so few nodes erases their classes. Give a batch_size of "
             f"{_SMALLEST_BATCH} or more, or norm='layer'."
         )
-    if "heads" in settings and settings["sampler"] in ("fastgcn", "vrgcn"):
+    if "heads" in settings and settings["sampler"] in ("fastgcn", "vrgcn", "saint"):
         raise InputError(
             f"{settings['sampler']} estimates a sum with fixed weights, and GAT's are learned. "
-            "Choose the sampler neighbor, cluster or saint."
+            "Choose the sampler neighbor or cluster."
         )
     if settings.get("sampler") == "vrgcn" and settings["neighbour_labels"]:
         raise InputError(

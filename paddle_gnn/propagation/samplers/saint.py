@@ -11,6 +11,7 @@ from paddle_gnn.propagation.samplers.induced import SubgraphSampler
 from paddle_gnn.propagation.samplers.sampler import Sample
 
 _MOST_EPOCHS = 50  # that are drawn; later ones repeat them
+_MOST_WALKS = 16  # from one node, where the training nodes do not fill a batch
 _NONE = np.empty(0, np.float32)
 
 
@@ -43,7 +44,8 @@ class SaintSampler(SubgraphSampler):
         self._seen = shares_seen(matrix.indptr, matrix.indices, *factors, self._edge_counts)
 
     def _walks(self, roots: np.ndarray) -> np.ndarray:
-        indptr, visited = self.matrix.indptr, [roots]
+        repeats = min(max(self.batch_size // len(self.nodes), 1), _MOST_WALKS)
+        indptr, visited = self.matrix.indptr, [roots.repeat(repeats)]
         for _ in range(self.layers):
             starts, degrees = indptr[visited[-1]], indptr[visited[-1] + 1] - indptr[visited[-1]]
             entries = starts + (self.rng.random(len(starts)) * degrees).astype(np.int64)

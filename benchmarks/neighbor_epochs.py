@@ -1,7 +1,6 @@
-"""GCN on sampled mini-batches: beside full-batch GCN, beside SGC, and beside DGL's sampling.
+"""An epoch of the sampler neighbor on the products shape, beside DGL's.
 
-python benchmarks/sampled_gcn.py accuracy
-python benchmarks/sampled_gcn.py products FOLDER --peer-python PYTHON_WITH_DGL
+python benchmarks/neighbor_epochs.py products FOLDER --peer-python PYTHON_WITH_DGL
 """
 
 import argparse
@@ -15,28 +14,10 @@ import numpy as np
 BATCH_SIZE, FANOUT, HIDDEN = 1024, 10, 64
 
 
-def accuracy(args):
-    import paddle_gnn as pg
-    from paddle_gnn.datasets.synthetic import PRESETS
-
-    raw = PRESETS["arxiv"].arrays()
-    parts = {"train": raw.train, "val": raw.val, "test": raw.test}
-    arxiv = pg.Graph.from_arrays(raw.edges, raw.features, raw.labels, name="arxiv shape", **parts)
-    for graph, seeds in ((pg.load("pubmed", quiet=True), 5), (arxiv, 1)):
-        for size in (None, BATCH_SIZE):
-            models = [pg.GCN(batch_size=size, seed=seed).fit(graph) for seed in range(seeds)]
-            score = np.mean([model.score(graph) for model in models])
-            seconds = np.median([sum(model.seconds.values()) for model in models])
-            print(f"{graph.name:<12} batch size {size!s:<5} {score:.2%} {seconds:6.1f} s")
-
-
 def products(args):
-    from large_graph import measure, products_store
+    from large_graph import products_store
 
     store = products_store(args.folder)
-    common = ["train", store, "--json", "--memory", "4G"]
-    measure("SGC", *common, "--model", "sgc")
-    measure("GCN, sampled", *common, "--model", "gcn", "--batch-size", BATCH_SIZE)
     for _ in range(args.repeats):
         for python, job in ((sys.executable, "our_epoch"), (args.peer_python, "dgl_epoch")):
             subprocess.run([python, __file__, job, store], check=True)
@@ -88,7 +69,7 @@ def dgl_epoch(args):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (accuracy, products, our_epoch, dgl_epoch)}
+    jobs = {job.__name__: job for job in (products, our_epoch, dgl_epoch)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", type=Path, nargs="?")
