@@ -6,8 +6,11 @@ LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.ready
+# Two workers share the cores, so idle threads must not spin.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
 
-.PHONY: notebooks setup demo test test-lowest lint
+.PHONY: notebooks setup demo test test-all test-lowest lint
 
 setup: $(READY)
 
@@ -25,7 +28,10 @@ demo: $(READY)
 	$(BIN)/paddle-gnn train cora --model gcn --engine pgl
 
 test: $(READY)
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: $(READY)
+	$(PYTEST)
 
 # The tests at the lowest versions that setup.cfg allows: make test-lowest PYTHON=python3.10
 test-lowest:

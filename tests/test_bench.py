@@ -21,6 +21,7 @@ TINY = SyntheticGraph(400, 3000, 8, 3, train_share=0.3, val_share=0.2)
 PEER_PYTHON = os.environ.get("PADDLE_GNN_PEER_PYTHON") or (find_spec("torch") and sys.executable)
 
 
+@pytest.mark.slow
 def test_the_command_compares_sides_and_skips_a_missing_peer(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(PRESETS, "tiny", TINY)
     bare_python = tmp_path / "python"

@@ -87,6 +87,7 @@ def test_a_bad_thread_count_is_named(value, monkeypatch, capsys):
 
 
 @on_linux
+@pytest.mark.slow
 def test_training_fits_in_two_gigabytes_of_addresses(tables, tmp_path):
     words = ["train", tables, "--label", "类型", "--model", "gcn", "--out", tmp_path / "run"]
     done = command(*words, ulimit="-v 1953125")
@@ -140,6 +141,7 @@ def test_json_is_one_strict_object(tables, tmp_path, capfd):
         assert isinstance(json.loads(printed, parse_constant=pytest.fail), dict)
 
 
+@pytest.mark.slow
 def test_a_read_only_install_needs_no_home(tables, tmp_path):
     # A file in a folder's place stops root too.
     install, temporary, home = tmp_path / "install", tmp_path / "tmp", tmp_path / "home"

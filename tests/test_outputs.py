@@ -148,6 +148,7 @@ assert all(len(os.listdir(f"m{number}")) == 2 for number in range(10))
 
 
 @posix
+@pytest.mark.slow
 def test_of_runs_at_once_one_wins_whole(home):
     run_script("""
 import paddle_gnn.report.page
