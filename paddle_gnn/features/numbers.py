@@ -22,6 +22,7 @@ from paddle_gnn.features.layout import (
     with_cells,
 )
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import row_entries
 from paddle_gnn.graph.columns import Matrix
 from paddle_gnn.propagation.blocks import row_bounds
 
@@ -179,11 +180,8 @@ def neighbours(graph: Graph, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _row_entries(graph: Graph, indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The offsets of some sparse ``rows`` once they are picked out, and their entries' places."""
     starts = pick(graph, indptr, rows)
-    counts = pick(graph, indptr, rows + 1) - starts
-    offsets = np.append(0, counts.cumsum())
-    return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+    return row_entries(starts, pick(graph, indptr, rows + 1) - starts)
 
 
 def column_sums(block: Matrix, cells: np.ndarray) -> np.ndarray:

@@ -59,15 +59,16 @@ class Adjacency:
         return sp.csr_array((weights, self.indices, self.indptr), shape=shape)
 
 
-def row_entries(indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets of some ``rows`` once they are picked out, and their entries' places."""
-    starts, offsets = indptr[rows], np.zeros(len(rows) + 1, np.int64)
-    (counts := indptr[rows + 1] - starts).cumsum(out=offsets[1:])
+def row_entries(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of some sparse rows once they are picked out, and their entries' places."""
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    counts.cumsum(out=offsets[1:])
     return offsets, (starts - offsets[:-1]).repeat(counts) + np.arange(offsets[-1])
 
 
 def take_rows(whole: Rows, rows: np.ndarray) -> Rows:
-    offsets, places = row_entries(whole[0], rows)
+    starts = whole[0][rows]
+    offsets, places = row_entries(starts, whole[0][rows + 1] - starts)
     return offsets, whole[1][places], None if whole[2] is None else whole[2][places]
 
 

@@ -1,7 +1,5 @@
 """Predicting a few nodes of an extended graph from only the nodes that reach them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from paddle_gnn.features.edge_features import EdgeFeatures
@@ -15,8 +13,8 @@ from paddle_gnn.training.context import Context, notify_once
 
 def reads_rows_alone(encoder: Encoder) -> bool:
     """Whether a node's features depend on nothing but its own cells."""
-    is_whole: Sequence[bool] = [isinstance(x, Structure | EdgeFeatures) for x in encoder.parts]
-    return not (any(is_whole) or encoder.routed or encoder.kind_weights)
+    reads_edges = any(isinstance(x, Structure | EdgeFeatures) for x in encoder.parts)
+    return not (reads_edges or encoder.routed or encoder.kind_weights)
 
 
 def nearby_context(

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 
 from paddle_gnn._runtime.threads import even_bounds, one_block_each, run_blocks
 from paddle_gnn.errors import InputError
+from paddle_gnn.graph.adjacency import row_entries
 from paddle_gnn.graph.database import DANGLING, EMPTY, Database
 from paddle_gnn.graph.spelling import fold
 from paddle_gnn.propagation.paths import Path, dating_links, is_timed, split_path
@@ -83,8 +84,8 @@ class Leg:
         sums = np.append(0, _at(np.maximum(np.diff(values.indptr), 1), self.places, 1).cumsum())
         if (sums[first + counts] - sums[first]).sum() > most:
             return None
-        indptr = np.append(0, counts.cumsum())
-        places = self.places[(first - indptr[:-1]).repeat(counts) + np.arange(indptr[-1])]
+        indptr, seen = row_entries(first, counts)
+        places = self.places[seen]
         entries = _at(filled.astype(np.float32), places, 0), places.clip(min=0), indptr
         means = sp.csr_array(entries, (self.count, max(len(filled), 1)))
         totals = means.sum(axis=1)

@@ -52,7 +52,8 @@ def make_plan(column: Columns, declared: Schema, options: ReadOptions, notes: li
         return _as_trained(trained, column.tables, options)
     tables = column.tables
     target = _find_target(tables, options)
-    skipped = _named(options, "drop_columns", tables)
+    dropped = _named(options, "drop_columns", tables)
+    skipped = dict(dropped)
     stated = {
         each[:2]: each[2:]
         for each in declared.references
@@ -80,7 +81,7 @@ def make_plan(column: Columns, declared: Schema, options: ReadOptions, notes: li
             f"not used: {names.listed(apart)}, which no link joins to {target} (see --link)"
         )
     references = [each for each in schema.references if each.table in reached]
-    plans, dropped = {}, _named(options, "drop_columns", tables)
+    plans = {}
     for name in (each for each in reached if each in tables):
         unused = [
             own for table, own in (*(x[:2] for x in references), *schema.ids) if table == name
