@@ -14,14 +14,17 @@ import psutil
 from paddle_gnn._runtime.memory import available_memory, format_size
 from paddle_gnn.errors import InputError
 
-# The rest is left to the file cache, through which every block passes.
-_SHARE_OF_AVAILABLE = 0.85
+# Every block passes through the file cache. A budget that was asked for may squeeze it further.
+_SHARE_FOR_CACHE, _LEAST_CACHE = 0.15, 250_000_000
 
 
 def spare_memory(budget: int | None) -> int:
     """Bytes that this process can still take before its resident memory reaches ``budget``."""
-    available = int(_SHARE_OF_AVAILABLE * available_memory())
-    return available if budget is None else min(available, budget - _resident())
+    available = available_memory()
+    for_cache = int(_SHARE_FOR_CACHE * available)
+    if budget is None:
+        return available - for_cache
+    return min(available - min(for_cache, _LEAST_CACHE), budget - _resident())
 
 
 def return_freed_memory() -> None:

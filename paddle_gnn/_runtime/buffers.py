@@ -31,6 +31,12 @@ def empty(rows: int, columns: int) -> np.ndarray:
     return array.reshape(rows, columns)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view. One compiled form of a kernel then serves maps of files and arrays in memory."""
+    (view := array.view()).flags.writeable = False
+    return view
+
+
 @contextmanager
 def reusing_buffers() -> Iterator[None]:
     """Keep freed arrays for the next of their size: fresh pages cost more than filling them."""

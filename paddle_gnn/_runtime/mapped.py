@@ -16,6 +16,7 @@ from paddle_gnn.errors import InputError
 WINDOW_BYTES = 1 << 25
 # Touching one byte may map the whole huge page around it.
 _HUGE_PAGE = 1 << 21
+_SURELY_CACHED, _FEW_IN_A_WINDOW = 1 << 30, 500
 _UNREADABLE = (ValueError, TypeError, SyntaxError, TokenError, OverflowError, FileNotFoundError)
 
 
@@ -70,6 +71,16 @@ def resident(array: np.ndarray) -> np.ndarray:
     return out
 
 
+def _fetch(array: np.ndarray, rows: np.ndarray) -> None:
+    """Ask for the pages of these rows at once. A page fault would read far around each."""
+    whole: Any = _map_under(array)
+    if whole is not None and array.flags.c_contiguous and hasattr(mmap, "MADV_WILLNEED"):
+        first = array.ctypes.data - whole.ctypes.data + whole.offset % mmap.ALLOCATIONGRANULARITY
+        for start in (first + rows.astype(np.int64) * array.strides[0]).tolist():
+            into = start % mmap.PAGESIZE
+            whole.base.madvise(mmap.MADV_WILLNEED, start - into, into + array.strides[0])
+
+
 def gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """``array[rows]``, a window at a time."""
     array, step = np.asarray(array), window_rows(array)
@@ -82,6 +93,8 @@ def gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     out = np.empty((len(rows), *array.shape[1:]), array.dtype)
     cuts = np.unique([*rows.searchsorted(np.arange(0, len(array), step)), len(rows)])
     for start, stop in zip(cuts, cuts[1:]):
+        if array.nbytes > _SURELY_CACHED and stop - start < _FEW_IN_A_WINDOW:
+            _fetch(array, rows[start:stop])
         out[slice(start, stop) if order is None else order[start:stop]] = array[rows[start:stop]]
         release(array[rows[start] : rows[stop - 1] + 1])
     return out

@@ -2,6 +2,10 @@
 
 Numba's own loops would load and store the running sum once per edge. LLVM splits these vectors
 into whatever registers the CPU has.
+
+A row in memory is float32 or *packed*: 16 or 32 int16, which count steps of one size. That size is
+a bfloat16 whose bits are the lowest bits of the first 16 numbers, so 32 columns fill a cache line.
+A number is off by at most 1/32,000 of the row's largest, where float16 would be off by 1/2,000.
 """
 
 from collections.abc import Callable
@@ -13,7 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-_INT32 = ir.IntType(32)
+_INT16, _INT32, _FLOAT = ir.IntType(16), ir.IntType(32), ir.FloatType()
+_STEP_BITS, _MOST_STEPS = 16, 32_764
+_ROUNDER = 1.5 * 2**23  # adding it leaves a whole number in the lowest bits
 Lowering = tuple[Any, Callable[..., Any]]
 
 
@@ -44,9 +50,11 @@ def _first_lanes(builder: Any, used: Any, count: int) -> Any:
     return builder.icmp_signed("<", positions, _splat(builder, builder.trunc(used, _INT32), count))
 
 
-def _whole_or_masked(builder: Any, vector: Any, used: Any, access: Callable[[Any], Any]) -> Any:
+def _whole_or_masked(
+    builder: Any, vector: Any, used: Any, access: Callable[[Any], Any], branch_up_to: int = 8
+) -> Any:
     """``access(mask)``, with a constant mask if all lanes are used. Masks are slow on AVX2."""
-    if vector.count > 8:  # a branch would cost a wider vector its registers
+    if vector.count > branch_up_to:  # a branch would cost a wider vector its registers
         return access(_first_lanes(builder, used, vector.count))
     results, whole = [], used.type(vector.count)
     with builder.if_else(builder.icmp_signed("==", used, whole)) as branches:
@@ -68,6 +76,51 @@ def _load(builder: Any, vector: Any, address: Any, used: Any) -> Any:
     return _whole_or_masked(builder, vector, used, lambda mask: load(mask, vector(None)))
 
 
+def _store(builder: Any, row: Any, address: Any, used: Any) -> None:
+    pointer = builder.inttoptr(address, row.type.as_pointer())
+    name = f"llvm.masked.store.v{row.type.count}f32.p0"
+    store = partial(_call, builder, name, ir.VoidType(), row, pointer, _INT32(4))
+    _whole_or_masked(builder, row.type, used, store, branch_up_to=32)
+
+
+def _from_bfloat16(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.shl(bits, _INT32(32 - _STEP_BITS)), _FLOAT)
+
+
+def _unpack(builder: Any, count: int, address: Any) -> tuple[Any, Any]:
+    """The whole numbers of a packed row as floats, and the size of a step."""
+    whole, first = (
+        builder.load(builder.inttoptr(address, ir.VectorType(_INT16, each).as_pointer()), align=2)
+        for each in (count, _STEP_BITS)
+    )
+    bits = builder.bitcast(builder.trunc(first, ir.VectorType(ir.IntType(1), _STEP_BITS)), _INT16)
+    step = _from_bfloat16(builder, builder.zext(bits, _INT32))
+    return builder.sitofp(whole, ir.VectorType(_FLOAT, count)), step
+
+
+def _pack(builder: Any, row: Any, address: Any) -> None:
+    count = row.type.count
+    integers, rest = ir.VectorType(_INT32, count), count - _STEP_BITS
+    # Sizes compare as their bits do, and a NaN is then the largest.
+    sizes = builder.and_(builder.bitcast(row, integers), integers([0x7FFFFFFF] * count))
+    largest = _call(builder, f"llvm.vector.reduce.umax.v{count}i32", _INT32, sizes)
+    least = builder.fmul(builder.bitcast(largest, _FLOAT), _FLOAT(1 / _MOST_STEPS))
+    step = builder.lshr(builder.add(builder.bitcast(least, _INT32), _INT32(0xFFFF)), _INT32(16))
+    inverse = builder.fdiv(_FLOAT(1), _from_bfloat16(builder, step))
+    carries = integers([1] * _STEP_BITS + [0] * rest)
+    places = integers([*range(_STEP_BITS)] + [0] * rest)
+    bits = builder.and_(builder.lshr(_splat(builder, step, count), places), carries)
+    # A lane that carries a bit is rounded to the nearest number that ends in that bit.
+    steps = builder.fmul(row, _splat(builder, inverse, count))
+    steps = builder.fsub(steps, builder.sitofp(bits, row.type))
+    steps = builder.fmul(steps, row.type([0.5] * _STEP_BITS + [1.0] * rest))
+    rounded = builder.bitcast(builder.fadd(steps, row.type([_ROUNDER] * count)), integers)
+    packed = builder.trunc(
+        builder.or_(builder.shl(rounded, carries), bits), ir.VectorType(_INT16, count)
+    )
+    builder.store(packed, builder.inttoptr(address, packed.type.as_pointer()), align=2)
+
+
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Lowering:
     """``count`` lanes of 0; ``count`` is a constant."""
@@ -76,30 +129,34 @@ def zeros(_: Any, count: Any) -> Lowering:
 
 
 @intrinsic
-def add_scaled(_: Any, total: Lanes, scale: Any, address: Any, used: Any) -> Lowering:
-    """``total`` plus ``scale`` times the ``used`` floats at ``address``."""
+def add_scaled(_: Any, total: Lanes, scale: Any, array: Any, address: Any, used: Any) -> Lowering:
+    """``total`` plus ``scale`` times the ``used`` numbers at ``address``, which is in ``array``."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, count = args[0].type, total.count
-        row = _load(builder, vector, args[2], args[3])
-        factor = _splat(builder, args[1], count)
-        return _call(builder, f"llvm.fmuladd.v{count}f32", vector, factor, row, args[0])
+        vector, count, factor = args[0].type, total.count, args[1]
+        if array.dtype == types.int16:
+            row, step = _unpack(builder, count, args[3])
+            factor = builder.fmul(factor, step)
+        else:
+            row = _load(builder, vector, args[3], args[4])
+        factors = _splat(builder, factor, count)
+        return _call(builder, f"llvm.fmuladd.v{count}f32", vector, factors, row, args[0])
 
-    return total(total, types.float32, types.int64, types.int64), lower
+    return total(total, types.float32, array, types.int64, types.int64), lower
 
 
 @intrinsic
-def store_scaled(_: Any, total: Lanes, scale: Any, address: Any, used: Any) -> Lowering:
-    """Write the first ``used`` lanes of ``scale * total`` to ``address``."""
+def store_scaled(_: Any, total: Lanes, scale: Any, array: Any, address: Any, used: Any) -> Lowering:
+    """Write the first ``used`` lanes of ``scale * total`` to ``address``, which is in ``array``."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         row = builder.fmul(args[0], _splat(builder, args[1], total.count))
-        pointer = builder.inttoptr(args[2], row.type.as_pointer())
-        name = f"llvm.masked.store.v{total.count}f32.p0"
-        store = partial(_call, builder, name, ir.VoidType(), row, pointer, _INT32(4))
-        _whole_or_masked(builder, row.type, args[3], store)
+        if array.dtype == types.int16:
+            _pack(builder, row, args[3])
+        else:
+            _store(builder, row, args[3], args[4])
 
-    return types.void(total, types.float32, types.int64, types.int64), lower
+    return types.void(total, types.float32, array, types.int64, types.int64), lower
 
 
 @intrinsic

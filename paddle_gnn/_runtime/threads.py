@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ _WORTH_A_THREAD = 1_500_000
 _MOST_THREADS = 1024
 # Under `ulimit -v`, each thread's stacks and buffers count in full, in BLAS and Arrow too.
 _ADDRESSES_PER_THREAD = 750_000_000
+_has_block = ContextVar("has_block", default=False)
 
 
 def thread_count() -> int:
@@ -70,16 +72,18 @@ def one_block_each(length: int) -> list[int]:
 def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list[Result]:
     """Call ``job(start, stop)`` for each pair of neighbouring bounds, on all threads."""
     blocks = len(bounds) - 1
-    if blocks == 1:
-        return [job(bounds[0], bounds[1])]
+    if blocks == 1 or _has_block.get():  # then the other threads have theirs too
+        return list(map(job, bounds, bounds[1:]))
     results: list[Any] = [None] * blocks
     waiting = iter(range(blocks))
 
     def drain() -> None:
+        token = _has_block.set(True)
         try:
             for block in waiting:
                 results[block] = job(bounds[block], bounds[block + 1])
         finally:
+            _has_block.reset(token)
             for _ in waiting:  # after an error or Ctrl-C, leave the other threads nothing to do
                 pass
 

@@ -30,7 +30,9 @@ def count(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--preset", choices=("arxiv", "products"), help="the sizes and split of that OGB graph"
+        "--preset",
+        choices=("arxiv", "products", "papers"),
+        help="the sizes and split of that OGB graph",
     )
     for name, meaning in _SIZES.items():
         parser.add_argument(flag(name), type=count, metavar="N", help=meaning)

@@ -139,8 +139,17 @@ class SyntheticGraph:
         return classes * (ordered_pairs - counts @ drawn_within.diagonal()) / 2
 
 
-# The sizes and splits of ogbn-arxiv and ogbn-products; nothing else of those graphs.
+# The sizes and splits of ogbn-arxiv, -products and -papers100M; nothing else of those graphs.
 PRESETS = {
     "arxiv": SyntheticGraph(169_343, 1_166_243, 128, 40, train_share=0.54, val_share=0.18),
     "products": SyntheticGraph(2_449_029, 61_859_140, 100, 47, train_share=0.08, val_share=0.016),
+    "papers": SyntheticGraph(
+        111_059_956,
+        1_615_685_872,
+        128,
+        172,
+        labelled_share=0.01393,
+        train_share=0.78,
+        val_share=0.081,
+    ),
 }

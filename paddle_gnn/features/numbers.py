@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from paddle_gnn._runtime.mapped import gather, release, resident
+from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.buffers import read_only
+from paddle_gnn._runtime.mapped import gather, release, resident, windows
 from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.kind import Rows
@@ -28,6 +30,7 @@ from paddle_gnn.propagation.blocks import row_bounds
 
 Result = TypeVar("Result")
 _PANEL_BYTES = 1 << 28
+_WORTH_COMPILING = 20_000_000  # cells
 _FEWEST_BLOCK_ROWS = 256  # so that a result for each column is small beside its block
 
 
@@ -38,6 +41,7 @@ class Numbers:
         self.graph = graph
         self.num_rows, self.num_columns = graph.features.shape
         self.is_dense = isinstance(graph.features, np.ndarray)
+        self.are_many = graph.features.size > _WORTH_COMPILING
 
     def take(self, rows: Rows) -> Matrix:
         """Rows without an infinite cell."""
@@ -53,14 +57,14 @@ class Numbers:
     @cached_property
     def _whole(self) -> tuple[Matrix, int]:
         features = self.graph.features
-        matrix = sparse_if_mostly_zero(_widened(resident(features)))
+        matrix = sparse_if_mostly_zero(self._loaded(features))
         return self._checked(matrix, slice(0, self.num_rows))
 
     def _read(self, rows: Rows) -> Matrix:
         features = self.graph.features
         if isinstance(features, np.ndarray):
-            block = resident(features[rows]) if isinstance(rows, slice) else gather(features, rows)
-            return sparse_if_mostly_zero(_widened(block))
+            block = features[rows] if isinstance(rows, slice) else gather(features, rows)
+            return sparse_if_mostly_zero(self._loaded(block))
         # SciPy's own indexing would first copy all of a store's indices to the type of its offsets.
         if isinstance(rows, slice):
             offsets = features.indptr[rows.start : rows.stop + 1]
@@ -72,6 +76,19 @@ class Numbers:
         release(features.indptr)
         shape = (len(indptr) - 1, self.num_columns)
         return sp.csr_array((_widened(values), indices, indptr.astype(indices.dtype)), shape=shape)
+
+    def _loaded(self, block: Matrix) -> Matrix:
+        """In memory, and in float32 or float64."""
+        if block.dtype != np.float16 or not (self.are_many and self.is_dense):
+            return _widened(resident(block))
+        from paddle_gnn.features.number_kernels import widen
+
+        out, start = buffers.empty(*block.shape), 0
+        for window in windows(block):
+            halves = read_only(window.ravel().view(np.uint16))
+            widen(halves, out[start : start + len(window)].ravel().view(np.uint32))
+            start += len(window)
+        return out
 
     def _checked(self, matrix: Matrix, rows: Rows) -> tuple[Matrix, int]:
         """The matrix, and the number of its empty cells."""

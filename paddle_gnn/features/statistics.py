@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.buffers import read_only
 from paddle_gnn._runtime.threads import run_blocks
 from paddle_gnn.features.layout import cached_bounds, to_dense
 from paddle_gnn.features.numbers import Numbers
@@ -78,6 +79,10 @@ def _by_moments(numbers: Numbers, columns: np.ndarray) -> tuple[np.ndarray, np.n
     pivot = to_dense(numbers.take(slice(0, 1)))[0, columns]  # keeps the powers small
 
     def moments(block: np.ndarray) -> np.ndarray:
+        if numbers.are_many:
+            from paddle_gnn.features.number_kernels import power_sums
+
+            return power_sums(read_only(np.ascontiguousarray(block)), pivot)
         with np.errstate(all="ignore"):
             first = block - pivot
             second, ones = first * first, np.ones(len(first), first.dtype)

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from paddle_gnn._runtime.buffers import read_only
 from paddle_gnn._runtime.files import PathLike
 from paddle_gnn._runtime.markup import facts, listed
 from paddle_gnn._runtime.threads import serial_blas
@@ -302,14 +303,13 @@ class Model(Keywords, ABC):
         return self._smoothed(graph, self.raw_logits(graph, known), known)
 
     def logits(self, graph: Graph) -> np.ndarray:
-        """Uncalibrated scores [N, C], to read only."""
+        """Uncalibrated scores [N, C], to read only. A large store's may be computed as picked."""
         with self._in_use(graph):
             if graph not in self._latest:
                 self._latest.clear()
                 self._latest[graph] = self._predict(graph)
-            logits = self._latest[graph].view()
-        logits.flags.writeable = False
-        return logits
+            logits = self._latest[graph]
+        return read_only(logits) if isinstance(logits, np.ndarray) else logits
 
     def logits_of(self, graph: Graph, nodes: Any) -> np.ndarray:
         """Of some nodes. On an extended graph, only what they depend on is read where possible."""
@@ -337,8 +337,10 @@ class Model(Keywords, ABC):
 
         Here and below, ``nodes`` is node numbers, a mask or a slice, and by default all.
         """
-        logits = np.atleast_2d(self.logits_of(graph, nodes))
-        return self.task.named(self.decide(logits), self.classes)
+        logits, step = self.logits_of(graph, nodes), 1 + _SCORED_AT_ONCE // len(self.classes)
+        logits = logits if logits.ndim == 2 else np.atleast_2d(logits)
+        chosen = [self.decide(logits[at : at + step]) for at in range(0, len(logits) or 1, step)]
+        return self.task.named(np.concatenate(chosen), self.classes)
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
         """The labels that belong to these logits, as in `Graph.labels`."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn._runtime.mapped import Paged
 from paddle_gnn.backend import paddle
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.words import Words
@@ -236,7 +235,7 @@ class NetworkModel(Model):
             return self._predicted(graph, known, nodes, hidden=True)
         logits = self.logits(graph)
         rows = logits[slice(None) if nodes is None else nodes]
-        return rows if isinstance(rows, Paged) else rows.copy()
+        return rows.copy() if type(rows) is np.ndarray else rows  # those on disk stay there
 
     def _predicted(
         self, graph: Graph, known: KnownLabels | None, nodes: Nodes, hidden: bool

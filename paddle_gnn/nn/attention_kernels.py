@@ -78,9 +78,10 @@ def sum_messages(
                 used, sums, total = min(units - column, _LANES), zeros(_LANES), np.float32(0)
                 for edge in range(start, stop):
                     there = base + 4 * (indices[edge] * units + column)
-                    sums, total = add_scaled(sums, kept[edge], there, used), total + weights[edge]
+                    sums = add_scaled(sums, kept[edge], z, there, used)
+                    total += weights[edge]
                 scale = np.float32(1) / total
-                store_scaled(sums, scale, sums_at + 4 * (row * units + column), used)
+                store_scaled(sums, scale, out, sums_at + 4 * (row * units + column), used)
             for edge in range(start, stop):
                 weights[edge] *= scale
 
@@ -116,7 +117,7 @@ def add_gradients(
             target, grad_target = scores[head, 1, own[row]], np.float32(0)
             for column in range(0, units, _LANES):
                 used, here = min(units - column, _LANES), 4 * (row * units + column)
-                g = add_scaled(zeros(_LANES), one, g_at + here, used)
+                g = add_scaled(zeros(_LANES), one, gradient, g_at + here, used)
                 usual = dot(g, out_at + here, used)
                 for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                     source, there = np.uint64(indices[edge]), 4 * (indices[edge] * units + column)
@@ -124,7 +125,7 @@ def add_gradients(
                     change *= slopes[np.uint64(as_source[source] + target > 0)]
                     grad_source[source] += change
                     grad_target += change
-                    sums = add_scaled(zeros(_LANES), one, of_z_at + there, used)
-                    sums = add_scaled(sums, kept[edge], g_at + here, used)
-                    store_scaled(sums, one, of_z_at + there, used)
+                    sums = add_scaled(zeros(_LANES), one, grad_z, of_z_at + there, used)
+                    sums = add_scaled(sums, kept[edge], gradient, g_at + here, used)
+                    store_scaled(sums, one, grad_z, of_z_at + there, used)
             grad_scores[head, 1, own[row]] += grad_target

@@ -3,11 +3,13 @@
 Columns are independent, so they are taken a panel at a time. One hop of one panel holds only its
 input in memory; the adjacency streams past, and each block of output rows becomes a file. Files
 between hops are already scaled by D̃^-1/2, which saves the kernel a cache miss for each edge.
+Panels and files are float32, or `packed`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -19,10 +21,11 @@ from paddle_gnn._runtime.mapped import gather, open_array, release, windows
 from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency
+from paddle_gnn.propagation import packed
 from paddle_gnn.propagation.sparse import SparseMap, degree_scale, degrees_of, in_unit
 
 BLOCK_BYTES = 1 << 24
-NODES_FILE = "nodes.npy"
+NODES_FILE, BLOCK_FILES = "nodes.npy", "[0-9]*"
 _LINE = 16
 _WIDEST_PANEL = 128
 _MOST_BLOCKS_AT_ONCE = 4
@@ -114,6 +117,10 @@ class Hop:
 
     ``wanted`` has, for each of ``bounds``, how many nodes of `NODES_FILE` lie before it. Level 0
     is computed for those nodes alone, or for all where it is None.
+
+    ``later`` has the columns of panels that come after this one. It writes their T_K as it makes
+    its own, so the features are read once. With ``frees_input``, a hop's files take the room of
+    those that it has loaded; if it is interrupted, its panel starts again.
     """
 
     source: Source
@@ -124,6 +131,9 @@ class Hop:
     terms: Sequence[Term]
     columns: slice
     level: int
+    packs: bool = False
+    later: Sequence[slice] = ()
+    frees_input: bool = False
 
     @property
     def used(self) -> int:
@@ -133,6 +143,16 @@ class Hop:
     def blocks(self) -> range:
         return range(len(self.bounds) - 1)
 
+    @property
+    def input(self) -> "Hop":
+        return replace(self, level=self.level + 1)
+
+    @property
+    def row_bytes(self) -> int:
+        if self.packs:
+            return 2 * packed.packed_width(self.used)
+        return 4 * (padded(self.used) if self.level else self.used)
+
     def chosen_rows(self, block: int) -> np.ndarray | None:
         """The wanted rows of a block, counted from its first; None for all."""
         if self.level or self.wanted is None:
@@ -140,42 +160,74 @@ class Hop:
         nodes = open_array(self.folder / NODES_FILE)
         return nodes[self.wanted[block] : self.wanted[block + 1]] - self.bounds[block]
 
-    def file(self, block: int, level: int | None = None) -> Path:
-        level = self.level if level is None else level
-        return self.folder / f"{self.columns.start}-{self.columns.stop}.{level}.{block}.f32"
+    def file(self, block: int) -> Path:
+        columns, kind = f"{self.columns.start}-{self.columns.stop}", "i16" if self.packs else "f32"
+        return self.folder / f"{columns}.{self.level}.{block}.{kind}"
 
-    def shape(self, block: int) -> tuple[int, int]:
+    def rows_in(self, block: int) -> int:
         edges = self.bounds if self.level or self.wanted is None else self.wanted
-        return edges[block + 1] - edges[block], padded(self.used) if self.level else self.used
+        return edges[block + 1] - edges[block]
+
+    def _empty(self, rows: int, memory: np.ndarray | None = None) -> np.ndarray:
+        words = self.row_bytes // 4
+        out = buffers.empty(rows, words) if memory is None else memory[: rows * words]
+        return out.reshape(rows, words).view(np.int16 if self.packs else np.float32)
+
+    def _is_finished(self, block: int) -> bool:
+        file, rows = self.file(block), self.rows_in(block)
+        return not rows or (file.exists() and file.stat().st_size == rows * self.row_bytes)
 
     def missing(self) -> list[int]:
-        def is_finished(block: int) -> bool:
-            file, (rows, columns) = self.file(block), self.shape(block)
-            return not rows or (file.exists() and file.stat().st_size == 4 * rows * columns)
-
-        return [block for block in self.blocks if not is_finished(block)]
+        return [block for block in self.blocks if not self._is_finished(block)]
 
     def discard(self) -> None:
         for block in self.blocks:
             self.file(block).unlink(missing_ok=True)
 
+    def read(self, block: int, out: np.ndarray, rows: np.ndarray | None = None) -> None:
+        """Write a finished block, or some sorted ``rows`` of it, into ``out`` in float32."""
+        first, stop = (0, len(out)) if rows is None else (int(rows[0]), int(rows[-1]) + 1)
+        if len(self.terms) == 1:  # with no hop there are no files
+            start, stored = self.bounds[block], buffers.empty(stop - first, self.used)
+            self.source.project(
+                slice(start + first, start + stop), self.terms[0], self.columns, stored
+            )
+        else:
+            stored = _read_into(self.file(block), self._empty(stop - first), first * self.row_bytes)
+        if rows is not None and len(rows) < len(stored):
+            stored = stored.take(rows - first, 0)
+        packed.convert(stored, out)
+
+    def _write(self, block: int, rows: np.ndarray) -> None:
+        with atomic_path(self.file(block)) as scratch:
+            scratch.write_bytes(rows.data)
+
     def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
-        """Write these blocks. ``memory`` is flat, and has room for the panel."""
-        panel = memory[: self.bounds[-1] * padded(self.used)].reshape(self.bounds[-1], -1)
-        each_block(lambda block: self._load(block, panel), self.blocks, tick)
+        """Write these blocks. ``memory`` is flat float32, and has room for the panel."""
+        panel = self.input._empty(self.bounds[-1], memory)
+        each_block(lambda block: self.input._load(block, panel), self.blocks, tick)
+        if self.frees_input:
+            self.input.discard()
         each_block(lambda block: self._compute(block, panel), blocks, tick)
 
     def _load(self, block: int, panel: np.ndarray) -> None:
         rows = slice(*self.bounds[block : block + 2])
-        if self.level + 2 < len(self.terms):
-            read_into(self.file(block, self.level + 1), panel[rows])
+        if self.level + 1 < len(self.terms) or self._is_finished(block):
+            _read_into(self.file(block), panel[rows])
             return
-        panel[rows, self.used :] = 0
-        self.source.project(rows, self.terms[-1], self.columns, panel[rows, : self.used])
+        first, stop = self.columns.start, (self.columns, *self.later)[-1].stop
+        projected, scale = buffers.empty(rows.stop - rows.start, stop - first), None
+        self.source.project(rows, self.terms[-1], slice(first, stop), projected)
         if self.normalize:
             indptr, _, weights = self._entries(rows)
-            panel[rows] *= degree_scale(degrees_of(indptr, weights))[:, None]
+            scale = degree_scale(degrees_of(indptr, weights))
             release(weights)
+        packed.convert(projected[:, : self.used], panel[rows], scale)
+        for columns in self.later:
+            other = replace(self, columns=columns)
+            own = projected[:, columns.start - first : columns.stop - first]
+            if not other._is_finished(block):
+                other._write(block, packed.convert(own, other._empty(len(own)), scale))
 
     def _entries(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         adjacency = self.source.adjacency
@@ -200,28 +252,30 @@ class Hop:
             scale, for_next = for_next * for_next, None
         matrix = SparseMap(indptr, indices, weights, len(panel), scale, diagonal=rows.start)
         chosen = self.chosen_rows(block)
-        out = buffers.empty(*self.shape(block))
-        matrix.take_rows(chosen).multiply(panel[:, : out.shape[1]], out)
+        out = self._empty(self.rows_in(block))
+        sums = out if term is None else buffers.empty(len(out), self.used)
+        x = panel if self.packs else panel[:, : sums.shape[1]]
+        matrix.take_rows(chosen).multiply_packed(x, sums)
         release(indices, weights)
         if term is not None:
             share = buffers.empty(rows.stop - rows.start, self.used)
             self.source.project(rows, term, self.columns, share)
-            out[:, : self.used] += share if chosen is None else share[chosen]
-        if for_next is not None:
-            out *= for_next[:, None]
-        with atomic_path(self.file(block)) as scratch:
-            scratch.write_bytes(out.data)
+            sums += share if chosen is None else share[chosen]
+            packed.convert(sums, out, for_next)
+        self._write(block, out)
 
 
 def read_panels(panels: Sequence[Hop], block: int) -> np.ndarray:
     """A finished block of each, side by side."""
-    parts = [read_into(each.file(block), buffers.empty(*each.shape(block))) for each in panels]
-    return np.hstack(parts) if len(parts) > 1 else parts[0]
-
-
-def read_into(path: Path, out: np.ndarray) -> np.ndarray:
-    if out.size:
-        with path.open("rb") as file:
-            if file.readinto(out.data) != out.nbytes:
-                raise InputError(f"{path} was cut short. Run the command again.")
+    out = buffers.empty(panels[0].rows_in(block), panels[-1].columns.stop)
+    for each in panels if len(out) else ():
+        each.read(block, out[:, each.columns])
     return out
+
+
+def _read_into(path: Path, out: np.ndarray, offset: int = 0) -> np.ndarray:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(offset)
+        if file.readinto(out.data) == out.nbytes:
+            return out
+    raise InputError(f"{path} is gone or was cut short. Run the command again.")

@@ -20,7 +20,7 @@ from paddle_gnn._runtime.environment import default_variable
 from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn._runtime.version import __version__
 from paddle_gnn.errors import InputError, import_optional
-from paddle_gnn.propagation.blocks import Hop, Tick, padded
+from paddle_gnn.propagation.blocks import Hop, Tick
 
 # How long a cluster may be silent, or without workers: Dask may be restarting them.
 _WAIT_SECONDS = 30
@@ -43,9 +43,9 @@ class OneMachine:
 
     def run(self, jobs: Sequence[tuple[Hop, list[int]]], tick: Tick) -> None:
         for hop, blocks in jobs:
-            if len(self._memory) < hop.bounds[-1] * padded(hop.used):
+            if len(self._memory) < hop.bounds[-1] * (words := hop.input.row_bytes // 4):
                 self.free()
-                self._memory = buffers.empty(hop.bounds[-1], padded(hop.used)).ravel()
+                self._memory = buffers.empty(hop.bounds[-1], words).ravel()
             hop.run(blocks, self._memory, tick)
 
     def free(self) -> None:

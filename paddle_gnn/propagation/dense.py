@@ -17,6 +17,8 @@ from paddle_gnn._runtime.threads import (
 _SMALL_PRODUCT = 1_000_000
 _WORTH_SKIPPING = 500_000_000
 _CACHED_CELLS = 100_000
+_WORTH_COMPILING = 200_000_000
+_MOST_CACHED_COLUMNS = 1024
 
 
 class LinearMap(Protocol):
@@ -43,10 +45,25 @@ class DenseMap:
     def _bounds(self, width: int) -> list[int]:
         return even_bounds(len(self.matrix), self.matrix.size * max(width, 32) / 8)
 
+    def _suits_kernels(self, x: np.ndarray) -> bool:
+        (rows, columns), width = self.shape, x.shape[1]
+        return (
+            rows * columns * width > _WORTH_COMPILING
+            and 8 <= width <= 64
+            and 8 <= columns <= _MOST_CACHED_COLUMNS
+            and self.matrix.flags.c_contiguous
+            and self.matrix.dtype == x.dtype == np.float32
+            and not has_small_matrix_kernels()
+        )
+
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        out = buffers.empty(len(self.matrix), x.shape[1])
+        out, product = buffers.empty(len(self.matrix), x.shape[1]), _matmul
+        if self._suits_kernels(x):
+            from paddle_gnn.propagation.dense_kernels import multiply
+
+            product, x = multiply, np.ascontiguousarray(x)
         run_blocks(
-            lambda start, stop: _matmul(self.matrix[start:stop], x, out[start:stop]),
+            lambda start, stop: product(self.matrix[start:stop], x, out[start:stop]),
             self._bounds(x.shape[1]),
         )
         return out
@@ -58,7 +75,12 @@ class DenseMap:
 
         def partial_sum(start: int, stop: int) -> np.ndarray:
             out = np.empty((columns, x.shape[1]), np.float32)
-            return _matmul(self.matrix[start:stop].T, x[start:stop], out)
+            if not self._suits_kernels(x):
+                return _matmul(self.matrix[start:stop].T, x[start:stop], out)
+            from paddle_gnn.propagation.dense_kernels import multiply_transposed
+
+            multiply_transposed(self.matrix[start:stop], np.ascontiguousarray(x[start:stop]), out)
+            return out
 
         first, *others = run_blocks(partial_sum, self._bounds(x.shape[1]))
         for part in others:
@@ -89,6 +111,9 @@ class DenseMap:
             even_bounds(len(rows), 4 * out.size),
         )
         return DenseMap(out)
+
+    def row_range(self, start: int, stop: int) -> "DenseMap":
+        return DenseMap(self.matrix[start:stop])
 
     def to_array(self) -> np.ndarray:
         return self.matrix
@@ -132,6 +157,9 @@ class ScaledRows(DenseMap):
 
     def take_rows(self, rows: np.ndarray | None) -> DenseMap:
         return self if rows is None else ScaledRows(self.raw.take_rows(rows), self.scale[rows])
+
+    def row_range(self, start: int, stop: int) -> DenseMap:
+        return ScaledRows(self.raw.row_range(start, stop), self.scale[start:stop])
 
 
 class ScaledColumns(DenseMap):
@@ -185,6 +213,9 @@ class ScaledColumns(DenseMap):
         if rows is None:
             return self
         return ScaledColumns(self.raw.take_rows(rows), self.scale, self.centre)
+
+    def row_range(self, start: int, stop: int) -> DenseMap:
+        return ScaledColumns(self.raw.row_range(start, stop), self.scale, self.centre)
 
 
 def _column_totals(x: np.ndarray) -> np.ndarray:

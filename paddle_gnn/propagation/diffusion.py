@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime import buffers
+from paddle_gnn.propagation import packed
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
+from paddle_gnn.propagation.packed import Packed
 from paddle_gnn.propagation.sparse import SparseMap
-from paddle_gnn.propagation.subgraphs import k_hop_blocks
+from paddle_gnn.propagation.subgraphs import NEARLY_ALL, k_hop_blocks
 
 Features = DenseMap | SparseMap
 _LANES = 16
 _ROWS_AT_ONCE = 256
+_WORTH_PACKING = 4  # reads of each row
 _CACHED_CELLS = 2_000_000
 _WORTH_THE_KERNEL = 3_000_000  # nanoseconds; loading it takes a hundred times as long
 
@@ -55,10 +58,14 @@ class Diffusion:
     """Rows ``targets`` of Σ_k ``coefficients[k]`` Â^k, on the columns ``sources``."""
 
     def __init__(
-        self, matrix: SparseMap, coefficients: Sequence[float], targets: np.ndarray | None = None
+        self,
+        matrix: SparseMap,
+        coefficients: Sequence[float],
+        targets: np.ndarray | None = None,
+        nearly_all: float = NEARLY_ALL,
     ) -> None:
         self.coefficients = coefficients
-        self.blocks = k_hop_blocks(matrix, targets, len(coefficients) - 1)
+        self.blocks = k_hop_blocks(matrix, targets, len(coefficients) - 1, nearly_all)
         self.sources = self.blocks[0].sources if self.blocks else targets
         self.shape = (
             matrix.shape[0] if targets is None else len(targets),
@@ -85,6 +92,34 @@ class Diffusion:
                 total += coefficient * x[position]
         return total
 
+    def pack(self, features: Features, weight: np.ndarray | None) -> Packed:
+        scale = self.blocks[0].matrix.column_scale
+        assert scale is not None
+        return Packed.of(features, weight, scale)
+
+    def multiply_packed(self, x: Packed) -> np.ndarray:
+        """`multiply`, a panel at a time. It lets go of the panels of ``x`` as it reads them."""
+        out = buffers.empty(self.shape[0], x.width)
+        *inner, last = (block.matrix for block in self.blocks)
+        hops = [*map(packed.mean_of, inner), last.scaled(last.row_scale)]
+        scales: list[Any] = [hop.row_scale for hop in hops]
+        hops[0] = hops[0].scaled(scales[0] * self._outermost)
+        for columns in packed.panel_columns(x.width):
+            total, width = x.panels.pop(0), columns.stop - columns.start
+            if any(self._coefficients):
+                own = packed.convert(total, buffers.empty(len(total), width))
+            for hop, coefficient, position in zip(hops, self._coefficients, self._positions):
+                is_last, shape = hop is hops[-1], (hop.shape[0], width)
+                place = out[:, columns] if is_last else packed.empty_panel(*shape)
+                if coefficient:
+                    share = coefficient / scales[-1][:, None] if is_last else coefficient
+                    total = hop.multiply_packed(total, buffers.empty(*shape))
+                    total += share * own[position]
+                    total = packed.convert(total, place)
+                else:
+                    total = hop.multiply_packed(total, place)
+        return out
+
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
         # Horner's rule again: a hop's share joins before the next block widens the rows.
         hop, shares = x, None
@@ -101,7 +136,10 @@ class Diffusion:
 
 
 class Propagated:
-    """Rows ``targets`` of [Σ_k c_k Â^k X for each c in ``groups``], not yet multiplied out."""
+    """Rows ``targets`` of [Σ_k c_k Â^k X for each c in ``groups``], not yet multiplied out.
+
+    With ``packs``, hops over many nodes are `packed`, unless many products are to follow.
+    """
 
     def __init__(
         self,
@@ -109,23 +147,38 @@ class Propagated:
         features: Features,
         groups: Sequence[Sequence[float]],
         targets: np.ndarray | None = None,
+        packs: bool = False,
     ) -> None:
-        diffusions = [Diffusion(matrix, each, targets) for each in groups]
+        self.packs = packs
+        # Dense rows that will be read only once are hardly worth copying.
+        is_read_once = targets is not None and len(targets) > features.shape[1]
+        share = 0.2 if is_read_once and isinstance(features, DenseMap) else NEARLY_ALL
+        diffusions = [Diffusion(matrix, each, targets, share) for each in groups]
         self.parts = [(each, features.take_rows(each.sources)) for each in diffusions]
         self.shape = (diffusions[0].shape[0], len(groups) * features.shape[1])
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        width = x.shape[1]
-        if width % _LANES > _LANES // 2 and self.shape[0] > 100_000:
-            x = np.pad(x, [(0, 0), (0, -width % _LANES)])  # whole cache lines for each row
-        products = (
-            diffusion.multiply(features.multiply(weight))
-            for (diffusion, features), weight in zip(self.parts, np.split(x, len(self.parts)))
-        )
+        products = map(self._product, self.parts, np.split(x, len(self.parts)))
         total = next(products)
         for product in products:
             total += product
-        return total[:, :width]
+        return total
+
+    def _product(self, part: tuple[Diffusion, Features], weight: np.ndarray | None) -> np.ndarray:
+        """One group's rows, or their product with ``weight``."""
+        diffusion, features = part
+        sources, reads = features.shape[0], sum(x.matrix.num_entries for x in diffusion.blocks)
+        pays = sources >= packed.FEWEST_NODES and reads > _WORTH_PACKING * sources
+        if self.packs and (pays or (reads and isinstance(features, Packed))):
+            return diffusion.multiply_packed(diffusion.pack(features, weight))
+        if weight is None:
+            return features.premultiplied(diffusion)
+        width = weight.shape[1]
+        if width % _LANES > _LANES // 2 and self.shape[0] > 100_000:
+            weight = np.pad(
+                weight, [(0, 0), (0, -width % _LANES)]
+            )  # whole cache lines for each row
+        return diffusion.multiply(features.multiply(weight))[:, :width]
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
         parts = [
@@ -151,7 +204,7 @@ class Propagated:
         by_rows, by_columns = self._costs_of_array()
         if by_rows < by_columns:
             return self.rows(np.arange(self.shape[0]))
-        parts = [features.premultiplied(diffusion) for diffusion, features in self.parts]
+        parts = [self._product(part, None) for part in self.parts]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def cheapest(
@@ -161,6 +214,7 @@ class Propagated:
         dense = min(self._costs_of_array()) + products * _dense_cost(self.shape, width)
         if dense <= products * self._cost_of_product(width) and fits(self._bytes_of_array()):
             return DenseMap(self.to_array())
+        self.packs &= products == 1  # rounding would disturb a line search
         if products > 1 and products * self._cost_of_product(width) > _WORTH_THE_KERNEL:
             self.parts = [(diffusion, reusable(features)) for diffusion, features in self.parts]
         return self

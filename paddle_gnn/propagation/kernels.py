@@ -3,10 +3,11 @@
 Kernels are imported where they are called, since importing Numba takes longer than a small job.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import from_dtype, njit, types
 
 from paddle_gnn._runtime.simd import add_scaled, prefetch, store_scaled, zeros
 
@@ -23,8 +24,8 @@ def _multiply_columns(zero: Any, first_column: int, some: int | None, job: Any) 
     """``some`` columns, or if it is None exactly 64, which then need no mask."""
     used = 64 if some is None else some
     indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop = job
-    x_base, x_stride = np.int64(x.ctypes.data) + 4 * first_column, x.strides[0]
-    out_base, out_stride = np.int64(out.ctypes.data) + 4 * first_column, out.strides[0]
+    x_base, x_stride = np.int64(x.ctypes.data) + x.itemsize * first_column, x.strides[0]
+    out_base, out_stride = np.int64(out.ctypes.data) + out.itemsize * first_column, out.strides[0]
     scale_base = np.int64(column_scale.ctypes.data)
     one = np.float32(1)
     # The CPU cannot guess the next source, so ask for it early unless x is in cache anyway.
@@ -36,36 +37,33 @@ def _multiply_columns(zero: Any, first_column: int, some: int | None, job: Any) 
             if entry < prefetch_until:
                 coming = indices[position + np.uint64(_EDGES_AHEAD)]
                 address = x_base + coming * x_stride
-                for line in range(address & -64, address + 4 * used, 64):
-                    prefetch(line)
+                if x.itemsize == 2:  # a packed row is within one line
+                    prefetch(address)
+                else:
+                    for line in range(address & -64, address + 4 * used, 64):
+                        prefetch(line)
                 if len(column_scale):
                     prefetch(scale_base + 4 * coming)
             source = indices[position]
             weight = values[position] if len(values) else one
             if len(column_scale):
                 weight *= column_scale[np.uint64(source)]
-            total = add_scaled(total, weight, x_base + source * x_stride, used)
+            total = add_scaled(total, weight, x, x_base + source * x_stride, used)
         if diagonal >= 0:
             own = row + diagonal
             weight = column_scale[own] if len(column_scale) else one
-            total = add_scaled(total, weight, x_base + own * x_stride, used)
+            total = add_scaled(total, weight, x, x_base + own * x_stride, used)
         scale = row_scale[row] if len(row_scale) else one
-        store_scaled(total, scale, out_base + row * out_stride, used)
+        store_scaled(total, scale, out, out_base + row * out_stride, used)
 
 
-@njit(
-    types.void(
-        _OFFSETS,
-        _INDICES,
-        *[_FLOATS] * 3,
-        types.int64,
-        types.Array(types.float32, 2, "A", readonly=True),
-        types.Array(types.float32, 2, "A"),
-        *[types.int64] * 2,
-    ),
-    nogil=True,
-    cache=True,
-)
+def _product_of(x: Any, out: Any) -> Any:
+    arrays = types.Array(x, 2, "A", readonly=True), types.Array(out, 2, "A")
+    matrix = _OFFSETS, _INDICES, *[_FLOATS] * 3, types.int64
+    return njit(types.void(*matrix, *arrays, types.int64, types.int64), nogil=True, cache=True)
+
+
+@_product_of(types.float32, types.float32)
 def multiply_rows(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -82,7 +80,9 @@ def multiply_rows(
     job = (indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop)
     for column in range(0, x.shape[1], 128):
         used = min(x.shape[1] - column, 128)
-        if used <= 16:
+        if used <= 8:  # even a lane that is masked waits for its cache line
+            _multiply_columns(zeros(8), column, used, job)
+        elif used <= 16:
             _multiply_columns(zeros(16), column, used, job)
         elif used <= 32:
             _multiply_columns(zeros(32), column, used, job)
@@ -92,6 +92,34 @@ def multiply_rows(
             _multiply_columns(zeros(64), column, used, job)
         else:
             _multiply_columns(zeros(128), column, used, job)
+
+
+@cache
+def multiply_rows_of(x: np.dtype, out: np.dtype) -> Any:
+    """`multiply_rows` for arrays of these types, of which int16 is packed."""
+    if x == out == np.float32:
+        return multiply_rows
+    return _product_of(from_dtype(x), from_dtype(out))(_multiply_packed_rows)
+
+
+def _multiply_packed_rows(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    row_scale: np.ndarray,
+    column_scale: np.ndarray,
+    diagonal: int,
+    x: np.ndarray,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    job = (indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop)
+    used = min(x.shape[1], out.shape[1])
+    if used <= 16:
+        _multiply_columns(zeros(16), np.int64(0), used, job)
+    else:
+        _multiply_columns(zeros(32), np.int64(0), used, job)
 
 
 @njit(inline="always")
@@ -107,10 +135,10 @@ def _find_nonzero(values: np.ndarray, start: int, stop: int, found: np.ndarray) 
 def _add_rows(some: int | None, job: Any) -> None:
     rows, weights, base, stride, place = job
     used, one = 64 if some is None else some, np.float32(1)
-    total = add_scaled(zeros(64), one, place, used)
+    total = add_scaled(zeros(64), one, weights, place, used)
     for row in rows:
-        total = add_scaled(total, weights[np.uint64(row)], base + row * stride, used)
-    store_scaled(total, one, place, used)
+        total = add_scaled(total, weights[np.uint64(row)], weights, base + row * stride, used)
+    store_scaled(total, one, weights, place, used)
 
 
 @njit(nogil=True, cache=True)

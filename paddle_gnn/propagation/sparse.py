@@ -69,21 +69,23 @@ class SparseMap:
             x = np.ascontiguousarray(x, np.float32)
         if out is None and self._suits_scipy(x):
             return self.to_scipy() @ x
-        from paddle_gnn.propagation.kernels import multiply_rows
-
         is_small = 4 < x.shape[1] < 64 and x.nbytes < _MOST_ALIGNED
         if is_small and x.strides[0] % 64 and self.num_entries > _WORTH_ALIGNING * len(x):
             x = _aligned(x)
-        result = buffers.empty(*shape) if out is None else out
-        arguments = (*self._kernel_arguments, x, result)
-        blocks = len(even_bounds(shape[0], self._size * (x.shape[1] + 32)))
-        if blocks == 2:
-            multiply_rows(*arguments, 0, shape[0])
+        return self.multiply_packed(x, buffers.empty(*shape) if out is None else out)
+
+    def multiply_packed(self, x: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """`multiply`, where an int16 array is a `packed` panel, which may have spare columns."""
+        from paddle_gnn.propagation.kernels import multiply_rows_of
+
+        job = partial(multiply_rows_of(x.dtype, out.dtype), *self._kernel_arguments, x, out)
+        blocks = len(even_bounds(len(out), self._size * (x.shape[1] + 32)))
+        if blocks == 2 or not self.num_entries:
+            job(0, len(out))
         else:
             cuts = self.indptr[0] + np.arange(1, blocks - 1) * self.num_entries // (blocks - 1)
-            bounds = [0, *self.indptr.searchsorted(cuts).tolist(), shape[0]]
-            run_blocks(lambda start, stop: multiply_rows(*arguments, start, stop), bounds)
-        return result
+            run_blocks(job, [0, *self.indptr.searchsorted(cuts).tolist(), len(out)])
+        return out
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
         if self.symmetric and self.row_scale is self.column_scale:
@@ -166,8 +168,12 @@ class SparseMap:
     def for_reuse(self) -> "SparseMap":
         return self if self.reused else replace(self, reused=True)
 
+    def scaled(self, row_scale: np.ndarray | None) -> "SparseMap":
+        """With this in the place of both scales."""
+        return replace(self, row_scale=row_scale, column_scale=None)
+
     def row_range(self, start: int, stop: int) -> "SparseMap":
-        """A view of consecutive rows, for `multiply` and `take_rows`."""
+        """A view of consecutive rows, for `multiply`, `take_rows` and `to_array`."""
         return replace(
             self,
             indptr=self.indptr[start : stop + 1],

@@ -8,7 +8,7 @@ import numpy as np
 from paddle_gnn.propagation.sparse import SparseMap
 
 # Past this share of the nodes, renumbering and copying cost more than they save.
-_NEARLY_ALL = 0.75
+NEARLY_ALL = 0.75
 # Below this many entries per node, sorting the entries beats a pass over all nodes.
 _FEW = 0.01
 
@@ -27,7 +27,7 @@ class Block:
     correction: Callable[[np.ndarray], np.ndarray] | None = None
 
 
-def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
+def compact_block(rows: SparseMap, targets: np.ndarray, nearly_all: float = NEARLY_ALL) -> Block:
     """Drop the columns that are neither used by ``rows`` nor ``targets`` themselves."""
     if len(rows.indices) < _FEW * rows.num_columns:
         sources, inverse = np.unique(np.append(rows.indices, targets), return_inverse=True)
@@ -36,7 +36,7 @@ def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
         used = np.zeros(rows.num_columns, bool)
         used[rows.indices] = used[targets] = True
         sources = np.flatnonzero(used)
-        if len(sources) > _NEARLY_ALL * rows.num_columns:
+        if len(sources) > nearly_all * rows.num_columns:
             return Block(rows, None, targets)
         position = np.empty(rows.num_columns, np.int32)
         position[sources] = np.arange(len(sources), dtype=np.int32)
@@ -50,13 +50,19 @@ def compact_block(rows: SparseMap, targets: np.ndarray) -> Block:
     return Block(matrix, sources, own)
 
 
-def k_hop_blocks(matrix: SparseMap, targets: np.ndarray | None, hops: int) -> list[Block]:
-    """The blocks whose product is rows ``targets`` of ``matrix ** hops``, outermost first."""
+def k_hop_blocks(
+    matrix: SparseMap, targets: np.ndarray | None, hops: int, nearly_all: float = NEARLY_ALL
+) -> list[Block]:
+    """The blocks whose product is rows ``targets`` of ``matrix ** hops``, outermost first.
+
+    The outermost reads all nodes once it reaches the share ``nearly_all``.
+    """
     blocks = []
-    for _ in range(hops):
-        block = (
-            Block(matrix) if targets is None else compact_block(matrix.take_rows(targets), targets)
-        )
+    for hop in range(1, hops + 1):
+        block = Block(matrix)
+        if targets is not None:
+            share = nearly_all if hop == hops else NEARLY_ALL
+            block = compact_block(matrix.take_rows(targets), targets, share)
         blocks.append(block)
         targets = block.sources
     return blocks[::-1]

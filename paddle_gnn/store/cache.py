@@ -1,11 +1,14 @@
 """Folders of finished blocks. They outlast an interrupted run, and go when it succeeds."""
 
 import itertools
+import os
 import re
 import time
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from paddle_gnn.store.locks import remove_locked, try_lock
 _FOLDER = re.compile(r"[a-z]+-[0-9a-f]{32}-\d+")
 _ABANDONED_AFTER = 7 * 24 * 3600
 _claimed: ContextVar[dict[Path, Any] | None] = ContextVar("claimed", default=None)
+_readers: dict[Path, weakref.WeakSet[object]] = {}
 
 
 @contextmanager
@@ -27,13 +31,40 @@ def keeping_blocks() -> Iterator[None]:
     try:
         yield
         for folder in list(claimed):
-            remove_locked(folder, claimed.pop(folder))
-            with suppress(OSError):  # another run has blocks there
-                folder.parent.rmdir()
+            remove = partial(_remove, folder, claimed.pop(folder), os.getpid())
+            if readers := list(_readers.pop(folder, ())):
+                _after_all(readers, remove)
+            else:
+                remove()
     finally:
         _claimed.reset(token)
-        for lock in claimed.values():
+        for folder, lock in claimed.items():
+            _readers.pop(folder, None)
             lock.release()
+
+
+def keep_while(reader: object, folder: Path) -> None:
+    """Let a claimed folder outlast its scope, until ``reader`` is freed or the process ends."""
+    _readers.setdefault(folder, weakref.WeakSet()).add(reader)
+
+
+def _after_all(readers: list[object], remove: Callable[[], None]) -> None:
+    left = [None] * len(readers)
+
+    def one_fewer() -> None:
+        left.pop()
+        if not left:
+            remove()
+
+    for reader in readers:
+        weakref.finalize(reader, one_fewer)
+
+
+def _remove(folder: Path, lock: Any, process: int) -> None:
+    if process == os.getpid():  # and not a fork of it
+        with suppress(OSError):  # it is gone, or another run has blocks beside it
+            remove_locked(folder, lock)
+            folder.parent.rmdir()
 
 
 def claim(cache: Path, kind: str, key: str, keep_earlier: bool = True) -> Path:

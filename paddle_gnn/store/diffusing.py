@@ -22,10 +22,12 @@ from paddle_gnn.errors import InputError, notify
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.store_handle import Store
-from paddle_gnn.propagation import blocks
-from paddle_gnn.propagation.blocks import Hop, Source, Term
+from paddle_gnn.propagation import blocks, packed
+from paddle_gnn.propagation.blocks import BLOCK_FILES, Hop, Source, Term
 from paddle_gnn.propagation.cluster import open_runner
-from paddle_gnn.store.cache import claim, keeping_blocks
+from paddle_gnn.propagation.packed import panel_columns
+from paddle_gnn.store.cache import claim, keep_while, keeping_blocks
+from paddle_gnn.store.propagated import PropagatedRows
 from paddle_gnn.store.source import StoredFeatures
 
 
@@ -34,12 +36,14 @@ class Diffuser:
     """Sums of hops of a store's encoded features. Use it inside `keeping_blocks`.
 
     ``widest`` is the most columns that a block of rows will have, here or in the caller's hands.
+    With ``packs``, blocks are `packed` if there is memory for half a cache line of each node.
     """
 
     source: StoredFeatures
     normalize: bool
     widest: int
     progress: bool = True
+    packs: bool = False
 
     def features(self, groups: Sequence[Sequence[float]], nodes: np.ndarray | None) -> np.ndarray:
         """[Σ_k c_k Â^k X for each c in ``groups``] for sorted ``nodes``, as an array on disk."""
@@ -48,6 +52,17 @@ class Diffuser:
         size = 4 * width * len(groups) * rows
         parts = [self.blocks([c or None for c in each], width, nodes, size) for each in groups]
         return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
+
+    def everywhere(self, groups: Sequence[Sequence[float]], disk_after: int) -> PropagatedRows:
+        """`features` of all nodes, left in their blocks for as long as the result is in use."""
+        width = self.source.encoder.width
+        sums = [
+            self._finished([c or None for c in each], width, None, disk_after) for each in groups
+        ]
+        rows = PropagatedRows(sums, width)
+        for panels in sums:
+            keep_while(rows, panels[0].folder)
+        return rows
 
     def spill(self, pieces: Iterator[np.ndarray]) -> np.ndarray:
         cache = self.source.graph.on_disk.cache()
@@ -61,14 +76,20 @@ class Diffuser:
 
         ``disk_after`` is the room that the caller will need for what it makes of them.
         """
+        panels = self._finished(terms, columns, nodes, disk_after)
+        return self.assembled(panels) if len(panels[0].terms) > 1 else self._projected(panels[0])
+
+    def _finished(
+        self, terms: Sequence[Term], columns: int, nodes: np.ndarray | None, disk_after: int
+    ) -> list[Hop]:
         while len(terms) > 1 and terms[-1] is None:
             terms = terms[:-1]
         whole = self._plan(self.source, terms, columns, nodes)
         with explaining_full_disk(whole.folder.parent):
-            if len(terms) == 1:
-                self._require_disk(whole.folder, disk_after)
-                return self._projected(whole)
-            return self.assembled(self._propagate(whole, disk_after))
+            if len(terms) > 1:
+                return self._propagate(whole, disk_after)
+            self._require_disk(whole.folder, disk_after)
+            return [whole]
 
     def one_hop(self, source: Source, columns: int, origin: Any) -> list[Hop]:
         """The finished panels of Â H. ``origin`` tells this H of the store from any other."""
@@ -89,7 +110,7 @@ class Diffuser:
         bounds = blocks.row_bounds(graph.adjacency.indptr, self.widest)
         wanted = None if nodes is None else nodes.searchsorted(bounds).tolist()
         encoding = (self.source.encoder.state(), self.source.weight_unit)
-        identity = (store.fingerprint, encoding, self.normalize, bounds, origin)
+        identity = (store.fingerprint, encoding, self.normalize, self.packs, bounds, origin)
         # Scores are as long as the graph and belong to one set of weights, so only the latest stay.
         kind = "scores" if isinstance(terms[-1], np.ndarray) else "features"
         folder = claim(store.cache(), kind, _key(identity, terms, nodes), kind == "features")
@@ -113,20 +134,19 @@ class Diffuser:
                     f"{format_size(4 * nodes + blocks.working_memory() - runner.spare)} more "
                     "memory than is to be had in each process. Raise --memory, or free some."
                 )
-            degree = len(self.source.adjacency.indices) / nodes
-            best = blocks.panel_width(whole.used, most, runner.workers, degree)
-            width = _agreed_width(whole.folder, best, most)
-            panels = [
-                replace(whole, columns=slice(start, min(start + width, whole.used)))
-                for start in range(0, whole.used, width)
-            ]
-            between = 4 * nodes * width * min(hops - 1, 2) * min(runner.workers, len(panels))
-            result = 4 * whole.used * (whole.wanted or whole.bounds)[-1]
+            panels = self._panels(whole, most, runner.workers)
+            result = sum(each.row_bytes for each in panels) * (whole.wanted or whole.bounds)[-1]
+            inputs = [nodes * each.input.row_bytes for each in panels]
+            between = sum(inputs[: runner.workers]) * min(hops - 1, 2)
+            if store.scheduler is None and panels[0].packs and len(panels) > 2:
+                is_roomy = 2 * sum(inputs) < shutil.disk_usage(whole.folder).free
+                panels = _in_turn(panels) if whole.wanted is None or is_roomy else panels
+                between *= not panels[0].frees_input
             self._require_disk(whole.folder, result + max(between, disk_after))
 
             chains = [_unfinished(panel) for panel in panels]
             left = sum(len(missing) for chain in chains for _, missing in chain)
-            if left and any(whole.folder.glob("*.f32")):
+            if left and any(whole.folder.glob(BLOCK_FILES)):
                 notify(f"going on from finished blocks; {left:,} are left")
             steps = left + sum(map(len, chains)) * len(whole.blocks)
             with progress_bar(steps, "propagating", "block", self.progress) as bar:
@@ -137,8 +157,35 @@ class Diffuser:
                         jobs = [chain[step] for chain in wave if step < len(chain)]
                         runner.run(jobs, bar.update)
                         for hop, _ in jobs:
-                            replace(hop, level=hop.level + 1).discard()
+                            hop.input.discard()
         return panels
+
+    def _panels(self, whole: Hop, most: int, workers: int) -> list[Hop]:
+        """For a memory that holds ``most`` columns of float32."""
+        half = packed.PANEL // 2
+
+        def cut(width: int) -> list[Hop]:
+            packs = self.packs and width >= half
+            return [
+                replace(whole, columns=x, packs=packs) for x in panel_columns(whole.used, width)
+            ]
+
+        for partial in whole.folder.glob(".*.partial-*"):
+            shutil.rmtree(partial, ignore_errors=True)
+        # An interrupted run's width stays as long as it fits: the free memory is never the same.
+        for marker in whole.folder.glob("width-*"):
+            panels = cut(int(marker.name.partition("-")[2]))
+            if panels[0].input.row_bytes <= 4 * most or not any(x.missing() for x in panels):
+                return panels
+            for file in (*whole.folder.glob(BLOCK_FILES), marker):
+                file.unlink()
+        if self.packs and 2 * most >= half:
+            width = packed.PANEL if 2 * most >= packed.PANEL else half
+        else:
+            degree = len(self.source.adjacency.indices) / whole.bounds[-1]
+            width = blocks.panel_width(whole.used, most, workers, degree)
+        (whole.folder / f"width-{width}").touch()
+        return cut(width)
 
     def _require_disk(self, folder: Path, needed: int) -> None:
         require_room(self.source.graph.on_disk, needed - bytes_in(folder), "Propagating in blocks")
@@ -166,7 +213,7 @@ def require_room(store: Store, needed: int, job: str) -> None:
     """Refuse ``job`` unless ``needed`` more bytes fit where the store's blocks go."""
     cache = store.cache()
     remedy = "Make room, or name another disk with --scratch."
-    remedy += f" {cache} may be deleted." * any(cache.glob("*/*.f32"))
+    remedy += f" {cache} may be deleted." * any(cache.glob(f"*/{BLOCK_FILES}"))
     existing = next(path for path in (cache, *cache.parents) if path.exists())
     require_disk(needed, existing, job, remedy)
 
@@ -180,17 +227,13 @@ def _key(*settings: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _agreed_width(folder: Path, best: int, most: int) -> int:
-    """An interrupted run's width, as long as it still fits: the free memory is never the same."""
-    for partial in folder.glob(".*.partial-*"):
-        shutil.rmtree(partial, ignore_errors=True)
-    for marker in folder.glob("width-*"):
-        if (width := int(marker.name.partition("-")[2])) <= most:
-            return width
-        for file in (*folder.glob("*.f32"), marker):
-            file.unlink()
-    (folder / f"width-{best}").touch()
-    return best
+def _in_turn(panels: list[Hop]) -> list[Hop]:
+    """For one machine: the features are read once, and no more files stand than at the end."""
+    columns = [each.columns for each in panels]
+    return [
+        replace(each, later=columns[place + 1 :], frees_input=True)
+        for place, each in enumerate(panels)
+    ]
 
 
 def _unfinished(panel: Hop) -> list[tuple[Hop, list[int]]]:

@@ -1,5 +1,6 @@
 """A graph as a model sees it: encoded features and Â, cut to what some nodes depend on."""
 
+import math
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,18 +11,20 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from paddle_gnn._runtime.memory import require_memory
-from paddle_gnn.backend import Tensor
+from paddle_gnn.backend import Tensor, paddle
 from paddle_gnn.errors import notify
 from paddle_gnn.features import layout
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.numbers import Numbers
+from paddle_gnn.features.unscaled import Unscaled
 from paddle_gnn.graph import Graph
-from paddle_gnn.nn.devices import as_array
+from paddle_gnn.nn.devices import as_array, is_fused
 from paddle_gnn.nn.engines import message_graph
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.tensor_maps import Operand, to_device
-from paddle_gnn.propagation.dense import LinearMap
+from paddle_gnn.propagation import packed
+from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, reusable
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_matrix
 from paddle_gnn.propagation.subgraphs import Block, k_hop_blocks
@@ -31,6 +34,7 @@ from paddle_gnn.training.layer_inputs import InMemory, LayerInputs
 from paddle_gnn.training.tasks import task_of
 
 Nodes = np.ndarray | None  # None stands for all
+_FIRST_HOP = "first hop"
 # Several networks may predict one graph, and each several times.
 _said: weakref.WeakKeyDictionary[Graph, set[str]] = weakref.WeakKeyDictionary()
 
@@ -59,6 +63,7 @@ class Workload(NamedTuple):
         memory: the bytes that it takes with the whole graph in memory.
         precomputed: whether it reads the graph only as `Propagation`, which can stay on disk.
         batch_size: where neighbours are sampled.
+        hops, normalization: those of its `Propagation`.
     """
 
     name: str = ""
@@ -66,6 +71,8 @@ class Workload(NamedTuple):
     memory: int = 0
     precomputed: bool = False
     batch_size: int | None = None
+    hops: int = 0
+    normalization: Normalization = "none"
 
 
 class GraphView(Protocol):
@@ -163,8 +170,24 @@ class Context:
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
         coefficients, normalization, width = propagation
-        product = Propagated(self.matrix(normalization), self.features, coefficients, nodes)
+        features, matrix = self.features, self.matrix(normalization)
+        if self._has_first_hop(propagation):
+            features, coefficients = self.cache[_FIRST_HOP], [coefficients[0][1:]]
+        product = Propagated(matrix, features, coefficients, nodes, self.packs(normalization))
         return product.cheapest(width, passes, partial(fits, self.graph))
+
+    def packs(self, normalization: Normalization) -> bool:
+        """Whether hops may be `packed`. Columns in the user's own units need every digit."""
+        is_large = self.graph.num_nodes >= packed.FEWEST_NODES
+        return is_large and normalization == "symmetric" and not self.encoder.parts_of(Unscaled)
+
+    def _may_start_from_first_hop(self, propagation: Propagation) -> bool:
+        (coefficients, *others), normalization, _ = propagation
+        skips_own = len(coefficients) > 2 and not coefficients[0] and not others
+        return skips_own and self.packs(normalization)
+
+    def _has_first_hop(self, propagation: Propagation) -> bool:
+        return _FIRST_HOP in self.cache and self._may_start_from_first_hop(propagation)
 
     def subgraph(
         self, normalization: Normalization, hops: int, engine: str, nodes: Nodes, passes: int
@@ -217,6 +240,15 @@ class Context:
         self, propagation: Propagation, parts: list[np.ndarray], may_batch: bool
     ) -> int | None:
         """Get ready to train on these nodes; return how many fit at a time, or None if all do."""
+        if _FIRST_HOP in self.cache or not self._may_start_from_first_hop(propagation):
+            return None
+        graph, features = self.graph, self.features
+        # Where training needs Â X of nearly all nodes, the rest cost less than another hop later.
+        missed = math.exp(-graph.adjacency.lengths(np.concatenate(parts)).sum() / graph.num_nodes)
+        is_cheaper = missed * features.shape[1] < propagation.layer_width
+        has_room = isinstance(features, DenseMap) and fits(graph, 3 * math.prod(features.shape))
+        if is_cheaper and has_room and len(parts[0]) > features.shape[1]:
+            self.cache[_FIRST_HOP] = packed.first_hop(self.matrix("symmetric"), features)
         return None
 
     def map_propagated(
@@ -227,4 +259,20 @@ class Context:
         nodes: Nodes,
     ) -> np.ndarray:
         """``head`` of the propagated features, which it reads only as a product with ``weight``."""
-        return as_array(head(to_device(self.propagated(propagation, nodes, 1))))
+        if nodes is not None or not self._has_first_hop(propagation):
+            return as_array(head(to_device(self.propagated(propagation, nodes, 1))))
+        rest = Diffusion(self.matrix("symmetric"), propagation.coefficients[0][1:])
+        x = rest.pack(self.cache.pop(_FIRST_HOP), as_array(weight))  # its memory goes to the scores
+        return finished(head, rest.multiply_packed(x))
+
+
+def finished(head: Callable[[Operand], Tensor], product: np.ndarray) -> np.ndarray:
+    """What ``head`` gives, where the product with its first weight is at hand and may change."""
+    return as_array(head(_Known(product) if is_fused() else lambda _: paddle.to_tensor(product)))
+
+
+class _Known(DenseMap):
+    """Stands for the features, and holds only their product."""
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return self.matrix

@@ -13,6 +13,8 @@ from paddle_gnn.training.task import Task, row_bounds
 
 F = paddle.nn.functional
 FLOOR = 1e-6  # the least that a probability counts as
+_LARGEST_SUM = 1e26
+_WORTH_COMPILING = 65_000
 
 
 class Multiclass(Task):
@@ -39,19 +41,16 @@ class Multiclass(Task):
     def loss(
         self, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray, gradient: np.ndarray
     ) -> float:
-        out, weights = gradient, weights[:, 0]
-        truth = np.arange(0, out.size, out.shape[1]) + labels
+        truth, weights = np.arange(0, logits.size, logits.shape[1]) + labels, weights[:, 0]
         # Measuring from the true class keeps each sum at 1 or more. The usual row maximum is
-        # several times dearer in NumPy.
-        np.subtract(logits, logits.take(truth)[:, None], out=out)
+        # several times dearer.
+        origins = logits.take(truth)
+        sums = _softmax(logits, origins, weights, gradient)
         excess: Any = 0.0
-        if out.max() >= 60:
-            excess = out.max(axis=1)
-            out -= excess[:, None]
-        np.exp(out, out=out)
-        sums = out @ np.ones(out.shape[1], np.float32)
-        out *= (weights / sums)[:, None]
-        out.ravel()[truth] -= weights
+        if sums.max() > _LARGEST_SUM:
+            excess = logits.max(axis=1) - origins
+            sums = _softmax(logits, logits.max(axis=1), weights, gradient)
+        gradient.ravel()[truth] -= weights
         return float(weights @ (np.log(sums) + excess))
 
     def tensor_loss(self, logits: Tensor, indicators: Tensor) -> Tensor:
@@ -59,9 +58,8 @@ class Multiclass(Task):
 
     def link(self, logits: np.ndarray) -> None:
         # NumPy reduces short rows several times as fast where they lie side by side.
-        logits -= (np.asfortranarray(logits) if self.outputs < 32 else logits).max(axis=1)[:, None]
-        np.exp(logits, out=logits)
-        logits /= np.einsum("ij->i", logits)[:, None]
+        tops = (np.asfortranarray(logits) if self.outputs < 32 else logits).max(axis=1)
+        _softmax(logits, tops, np.ones(len(logits), logits.dtype), logits)
 
     def tensor_link(self, logits: Tensor) -> Tensor:
         return F.softmax(logits)
@@ -147,6 +145,22 @@ def task_of(graph: Graph) -> Task:
     if graph.regression:
         return Regression.fit(np.asarray(graph.labels[graph.split.train]))
     return (Multilabel if graph.multilabel else Multiclass)(graph.num_classes)
+
+
+def _softmax(
+    logits: np.ndarray, origins: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """``out = weights * exp(logits - origins) / sums``; it returns each row's sum."""
+    if logits.size > _WORTH_COMPILING and logits.dtype == np.float32 and out.flags.c_contiguous:
+        from paddle_gnn.training.kernels import softmax
+
+        given = logits.copy() if logits is out else np.ascontiguousarray(logits)
+        return softmax(given, origins, np.ascontiguousarray(weights), out)
+    np.subtract(logits, origins[:, None], out=out)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.exp(out, out=out) @ np.ones(out.shape[1], out.dtype)
+        out *= (weights / sums)[:, None]
+    return sums
 
 
 def _likeliest(scores: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.features.numbers import neighbours, pick
 from paddle_gnn.features.schema import Schema
 from paddle_gnn.graph import Graph
@@ -35,8 +36,12 @@ def mix(values: np.ndarray) -> np.ndarray:
 def in_blocks(job: Callable[[Any], np.ndarray], items: Any, width: float = 1) -> np.ndarray:
     """The keys that ``job`` makes of ``items``, each of which takes ``width`` cells to work on."""
     keys, step = np.empty(len(items), np.uint64), 1 + int(_CELLS_AT_ONCE / max(width, 1))
-    for start in range(0, len(items), step):
-        keys[start : start + step] = job(items[start : start + step])
+
+    def fill(start: int, stop: int) -> None:
+        keys[start:stop] = job(items[start:stop])
+
+    if len(items):
+        run_blocks(fill, even_bounds(len(items), 0, step))
     return keys
 
 
