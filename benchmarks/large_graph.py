@@ -1,6 +1,7 @@
 """Measure the on-disk path: seconds and peak resident memory of each step, in its own process.
 
     python benchmarks/large_graph.py scale FOLDER --nodes 100000000 --machine 8Gi
+    python benchmarks/large_graph.py papers FOLDER --share 1 --machine 8G
     python benchmarks/large_graph.py products FOLDER
     python benchmarks/large_graph.py workers FOLDER
 
@@ -10,6 +11,7 @@ The graphs are generated into FOLDER, and left there.
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +20,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from paddle_gnn._runtime.memory import available_memory, parse_size
+from paddle_gnn.datasets.synthetic import PRESETS
 
 STEPS = ("generate", "convert", "sgc", "mlp", "lgcn")
 HOLD = "import sys; held = b'1' * int(sys.argv[1]); print(flush=True); sys.stdin.read()"
@@ -68,9 +71,34 @@ def scale(args):
         seconds = measure(step, *commands[step], "--memory", args.memory)
         print(f"{'':<22}{seconds / (5 * args.nodes) * 1e9:8.0f} ns per edge")
         if step in ("sgc", "lgcn"):
-            with (model / "predictions.csv").open("rb") as file:
-                lines = sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
-            print(f"{'':<22}{lines - 1:,} predictions")
+            count_predictions(model)
+
+
+def papers(args):
+    """The shape of papers100M in float16, or a share of its nodes and edges."""
+    shape, store = PRESETS["papers"], args.folder / f"papers-{args.share:g}"
+    if not store.exists():
+        sizes = ["--num-nodes", int(args.share * shape.num_nodes)]
+        sizes += ["--num-edges", int(args.share * shape.num_edges), "--memory", args.memory]
+        measure("generate", "generate", "--preset", "papers", *sizes, "--float16", "--out", store)
+    model, most, done = args.folder / "sgc-papers", [0], threading.Event()
+
+    def watch():
+        while not done.wait(5):
+            most.append(shutil.disk_usage(store).used - before)
+
+    before = shutil.disk_usage(store).used
+    threading.Thread(target=watch, daemon=True).start()
+    measure("train", "train", store, "--out", model, "--json", "--memory", args.memory)
+    done.set()
+    print(f"{'':<22}{max(most) / 1e9:.1f} GB more on the disk at most, the predictions included")
+    count_predictions(model)
+
+
+def count_predictions(model):
+    with (model / "predictions.csv").open("rb") as file:
+        lines = sum(piece.count(b"\n") for piece in iter(lambda: file.read(1 << 20), b""))
+    print(f"{'':<22}{lines - 1:,} predictions")
 
 
 def products_store(folder):
@@ -126,11 +154,12 @@ def workers(args):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scale, products, workers)}
+    jobs = {job.__name__: job for job in (scale, papers, products, workers)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--nodes", type=int, default=10_000_000)
+    parser.add_argument("--share", type=float, default=0.1)
     parser.add_argument("--memory", default="8G")
     parser.add_argument("--machine", help="leave only this much memory, file cache included")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)

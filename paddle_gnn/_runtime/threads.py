@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 # Waking a thread takes some 50 microseconds, about this many float operations.
 _WORTH_A_THREAD = 1_500_000
 _MOST_THREADS = 1024
+_MOST_HELD = 4
 # Under `ulimit -v`, each thread's stacks and buffers count in full, in BLAS and Arrow too.
 _ADDRESSES_PER_THREAD = 750_000_000
 _has_block = ContextVar("has_block", default=False)
@@ -97,6 +98,13 @@ def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list
     for future in started:
         future.result()
     return results
+
+
+def in_order(job: Callable[[int, int], Result], bounds: Sequence[int]) -> Iterator[Result]:
+    """The results of `run_blocks`, of which only a few are held at a time."""
+    step = 2 * min(thread_count(), _MOST_HELD)
+    for first in range(0, len(bounds) - 1, step):
+        yield from run_blocks(job, bounds[first : first + step + 1])
 
 
 def one_ahead(items: Iterator[Result]) -> Iterator[Result]:

@@ -6,6 +6,7 @@ between hops are already scaled by D̃^-1/2, which saves the kernel a cache miss
 Panels and files are float32, or `packed`.
 """
 
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,7 +17,6 @@ from typing import Protocol
 import numpy as np
 
 from paddle_gnn._runtime import buffers
-from paddle_gnn._runtime.files import atomic_path
 from paddle_gnn._runtime.mapped import gather, open_array, release, windows
 from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.errors import InputError
@@ -25,7 +25,7 @@ from paddle_gnn.propagation import packed
 from paddle_gnn.propagation.sparse import SparseMap, degree_scale, degrees_of, in_unit
 
 BLOCK_BYTES = 1 << 24
-NODES_FILE, BLOCK_FILES = "nodes.npy", "[0-9]*"
+NODES_FILE, BLOCK_FILES, PARTIAL = "nodes.npy", "[0-9]*", ".partial-"
 _LINE = 16
 _WIDEST_PANEL = 128
 _MOST_BLOCKS_AT_ONCE = 4
@@ -120,7 +120,7 @@ class Hop:
 
     ``later`` has the columns of panels that come after this one. It writes their T_K as it makes
     its own, so the features are read once. With ``frees_input``, a hop's files take the room of
-    those that it has loaded; if it is interrupted, its panel starts again.
+    those that it has loaded, which a resumed run must then make again.
     """
 
     source: Source
@@ -198,16 +198,22 @@ class Hop:
             stored = stored.take(rows - first, 0)
         packed.convert(stored, out)
 
-    def _write(self, block: int, rows: np.ndarray) -> None:
-        with atomic_path(self.file(block)) as scratch:
-            scratch.write_bytes(rows.data)
+    def _write(self, block: int, rows: np.ndarray, over: Path | None = None) -> None:
+        """Writing ``over`` a file that has served is quicker than freeing it and making one."""
+        scratch = self.folder / f"{PARTIAL}{uuid.uuid4().hex}"
+        if over is None:
+            scratch.touch()
+        else:
+            over.replace(scratch)
+        with scratch.open("r+b") as file:
+            file.write(rows.data)
+            file.truncate()
+        scratch.replace(self.file(block))
 
     def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
         """Write these blocks. ``memory`` is flat float32, and has room for the panel."""
         panel = self.input._empty(self.bounds[-1], memory)
         each_block(lambda block: self.input._load(block, panel), self.blocks, tick)
-        if self.frees_input:
-            self.input.discard()
         each_block(lambda block: self._compute(block, panel), blocks, tick)
 
     def _load(self, block: int, panel: np.ndarray) -> None:
@@ -262,7 +268,8 @@ class Hop:
             self.source.project(rows, term, self.columns, share)
             sums += share if chosen is None else share[chosen]
             packed.convert(sums, out, for_next)
-        self._write(block, out)
+        is_spent = self.frees_input and (given := self.input.file(block)).exists()
+        self._write(block, out, given if is_spent else None)
 
 
 def read_panels(panels: Sequence[Hop], block: int) -> np.ndarray:

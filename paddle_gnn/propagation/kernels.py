@@ -51,6 +51,9 @@ def _multiply_columns(zero: Any, first_column: int, some: int | None, job: Any) 
             total = add_scaled(total, weight, x, x_base + source * x_stride, used)
         if diagonal >= 0:
             own = row + diagonal
+            if out.itemsize < x.itemsize:  # a panel is being cut from long rows
+                prefetch(x_base + (own + _EDGES_AHEAD) * x_stride)
+                prefetch(x_base + (own + _EDGES_AHEAD) * x_stride + 64)
             weight = column_scale[own] if len(column_scale) else one
             total = add_scaled(total, weight, x, x_base + own * x_stride, used)
         scale = row_scale[row] if len(row_scale) else one

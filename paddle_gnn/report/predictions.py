@@ -4,7 +4,8 @@ import csv
 import gzip
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ import pyarrow.csv
 
 from paddle_gnn._runtime.files import PathLike, atomic_path, check_output, remove_partial
 from paddle_gnn._runtime.progress import progress_bar
+from paddle_gnn._runtime.threads import in_order, serial_blas
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph import Graph
 from paddle_gnn.models.model import Model
 
 _ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE, _CELLS_OF_TEXT = 1_000_000, 16
 # What a spreadsheet would run as a formula. A plain signed number is harmless.
 _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]\d+(\.\d+)?$"
 
@@ -49,46 +51,57 @@ def write_predictions(
     if probabilities and model.regression:
         raise InputError("This model predicts a number, which has no probabilities.")
     name = check_destination(path).name.lower()
-    tables = _tables(model, graph, probabilities, embeddings, first)
+    table, bounds = _tables(model, graph, probabilities, embeddings, first)
     remove_partial(path)
-    with atomic_path(path) as scratch:
+    shown = True if graph.store else None
+    with atomic_path(path) as scratch, progress_bar(bounds[-1], "writing", "node", shown) as bar:
+
+        def blocks(encode: Callable[[pa.Table, bool], Any]) -> Iterator[Any]:
+            made = in_order(lambda start, stop: encode(table(start, stop), not start), bounds)
+            for block, rows in zip(made, np.diff(bounds).tolist()):
+                yield block
+                bar.update(rows)
+
         if name.endswith(".parquet"):
-            _write_parquet(tables, scratch)
-        else:
-            with gzip.open(scratch, "wb", 1) if name.endswith(".gz") else scratch.open("wb") as out:
-                _write_text(tables, out, "\t" if name.endswith(".tsv") else ",")
+            _write_parquet(blocks(lambda rows, _: rows), scratch)
+            return
+        with gzip.open(scratch, "wb", 1) if name.endswith(".gz") else scratch.open("wb") as out:
+            out.writelines(blocks(partial(_text, "\t" if name.endswith(".tsv") else ",")))
 
 
 def _tables(
     model: Model, graph: Graph, every_class: bool, embeddings: bool, first: int
-) -> Iterator[pa.Table]:
+) -> tuple[Callable[[int, int], pa.Table], list[int]]:
+    """What makes the table of some rows, on any thread, and where to cut the rows."""
     wanted, count = slice(first, graph.num_nodes), graph.num_nodes - first
-    classes, sought = model.classes.tolist(), model.sought
+    classes, sought, calibration = model.classes.tolist(), model.sought, model.calibration
     logits = model.logits_of(graph, wanted) if first else model.logits(graph)
     embedded = model.embed(graph, wanted if first else None) if embeddings else np.empty((0, 0))
-    step = 1 + _CELLS_AT_ONCE // (len(classes) + embedded.shape[1])
-    with progress_bar(count, "writing", "node", True if graph.store else None) as bar:
-        for start in range(0, count, step):
-            rows = slice(start, min(start + step, count))
-            block, nodes = logits[rows], slice(first + rows.start, first + rows.stop)
-            probabilities, chosen = model.calibrated(block), model.decide(block)
-            columns = {"id": _column(graph.node_ids(nodes))}
-            if model.regression:
-                low, high = model.predict_interval(graph, nodes).T
-                columns |= {"value": chosen, "low": low, "high": high}
-            elif model.multilabel:
-                columns["label"] = _joined(chosen, classes)
-                columns["probability"] = np.where(chosen, probabilities, 1).min(axis=1)
-            else:
-                columns["label"] = _column(model.classes).take(chosen)
-                columns["probability"] = probabilities[np.arange(len(chosen)), chosen]
-            if sought is not None and not every_class:
-                columns[f"probability_{classes[sought]}"] = probabilities[:, sought]
-            if every_class:
-                columns |= {f"probability_{c}": p for c, p in zip(classes, probabilities.T)}
-            columns |= {f"embedding_{unit}": each for unit, each in enumerate(embedded[rows].T)}
-            yield pa.table(columns)
-            bar.update(len(chosen))
+    names = _column(model.classes)
+
+    @serial_blas()
+    def table(start: int, stop: int) -> pa.Table:
+        block, nodes = logits[start:stop], slice(first + start, first + stop)
+        probabilities, chosen = model.task.probabilities(block, *calibration), model.decide(block)
+        columns = {"id": _column(graph.node_ids(nodes))}
+        if model.regression:
+            low, high = model.predict_interval(graph, nodes).T
+            columns |= {"value": chosen, "low": low, "high": high}
+        elif model.multilabel:
+            columns["label"] = _joined(chosen, classes)
+            columns["probability"] = np.where(chosen, probabilities, 1).min(axis=1)
+        else:
+            columns["label"] = names.take(chosen)
+            columns["probability"] = probabilities[np.arange(len(chosen)), chosen]
+        if sought is not None and not every_class:
+            columns[f"probability_{classes[sought]}"] = probabilities[:, sought]
+        if every_class:
+            columns |= {f"probability_{c}": p for c, p in zip(classes, probabilities.T)}
+        columns |= {f"embedding_{unit}": each for unit, each in enumerate(embedded[start:stop].T)}
+        return pa.table(columns)
+
+    step = 1 + _CELLS_AT_ONCE // (_CELLS_OF_TEXT + len(classes) + embedded.shape[1])
+    return table, [*range(0, count, step), count]
 
 
 def _column(values: np.ndarray) -> pa.Array:
@@ -113,17 +126,14 @@ def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
             writer.write_table(table)
 
 
-def _write_text(tables: Iterator[pa.Table], out: Any, delimiter: str) -> None:
+def _text(delimiter: str, table: pa.Table, with_header: bool) -> bytes:
+    header, out = io.StringIO(), pa.BufferOutputStream()
+    if with_header:
+        csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(table.column_names)
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter)
-    for index, table in enumerate(tables):
-        if index == 0:
-            header = io.StringIO()
-            csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(
-                table.column_names
-            )
-            out.write(header.getvalue().encode())
-        columns = [_as_text(column) for column in table.columns]
-        pyarrow.csv.write_csv(pa.table(columns, table.column_names), out, options)
+    columns = [_as_text(column) for column in table.columns]
+    pyarrow.csv.write_csv(pa.table(columns, table.column_names), out, options)
+    return header.getvalue().encode() + out.getvalue().to_pybytes()
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

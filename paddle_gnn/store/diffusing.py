@@ -170,8 +170,8 @@ class Diffuser:
                 replace(whole, columns=x, packs=packs) for x in panel_columns(whole.used, width)
             ]
 
-        for partial in whole.folder.glob(".*.partial-*"):
-            shutil.rmtree(partial, ignore_errors=True)
+        for partial in whole.folder.glob(f"{blocks.PARTIAL}*"):
+            partial.unlink()
         # An interrupted run's width stays as long as it fits: the free memory is never the same.
         for marker in whole.folder.glob("width-*"):
             panels = cut(int(marker.name.partition("-")[2]))
