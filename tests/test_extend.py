@@ -122,3 +122,39 @@ def test_bad_arrays_are_refused():
     assert "12 features each" in refusal(graph.extend, features=np.ones((2, 5)))
     assert "nodes are 0 to 150" in refusal(graph.extend, features=np.ones(12), edges=[[151, 0]])
     assert "have weights" in refusal(graph.extend, **added | {"weights": None})
+
+
+def payments(rng):
+    """Amounts, times and kinds that tell the label, with repeats and empty cells."""
+    count, names = 600, np.array([f"u{each}" for each in range(600)])
+    labels = rng.integers(0, 2, count)
+    ends = rng.integers(0, count, (6000, 2))
+    ends = np.vstack([ends, ends[:2500]])
+    edges = pd.DataFrame(names[ends], columns=["source", "target"])
+    edges["amount"] = (rng.lognormal(3 + 0.4 * labels[ends[:, 0]])).round(2)
+    edges["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(
+        rng.integers(0, 9**8, len(ends)), "s"
+    )
+    is_alike = (labels[ends[:, 0]] == labels[ends[:, 1]]) & (rng.random(len(ends)) < 0.8)
+    edges["kind"] = np.where(is_alike, "gift", rng.choice(["sale", "loan"], len(ends)))
+    edges.loc[::9, "amount"], edges.loc[::7, "time"] = np.nan, pd.NaT
+    return pd.DataFrame({"id": names, "age": rng.normal(size=count), "label": labels}), edges
+
+
+@pytest.mark.parametrize("as_store", [False, True])
+def test_edge_columns_are_summed_up_as_in_the_rebuilt_graph(tmp_path, as_store):
+    nodes, edges = payments(np.random.default_rng(0))
+    old, new = nodes[:-5], nodes[-5:].drop(columns="label")
+    is_old = edges[["source", "target"]].isin(old["id"].tolist()).all(axis=1)
+    graph = pg.load(nodes=old, edges=edges[is_old], quiet=True)
+    model = pg.SGC(weigh_edge_kinds=True).fit(graph)
+    assert model.encoder.kind_weights and "total amount sent" in model.encoder.names
+    graph = pg.convert(graph, out=tmp_path / "store") if as_store else graph
+    grown = graph.extend(nodes=new, edges=edges[~is_old])
+    rebuilt = pg.load(nodes=nodes, edges=edges, roles_hint=model.read_options, quiet=True)
+    np.testing.assert_allclose(grown.edge_summary.matrix, rebuilt.edge_summary.matrix, 1e-4, 1e-3)
+    np.testing.assert_array_equal(grown.edge_kinds, rebuilt.edge_kinds)
+    expected = model.predict_proba(rebuilt)[-5:]
+    np.testing.assert_allclose(model.predict_proba(grown, slice(-5, None)), expected, atol=1e-4)
+    bare = graph.extend(nodes=new, edges=edges[~is_old].drop(columns="amount"))
+    assert "Give edges with the columns" in refusal(model.predict, bare, -1)

@@ -103,5 +103,5 @@ def _repeated(graph: Graph) -> float | None:
 
 def _as_numbers(graph: Graph) -> Numbers:
     assert graph.edge_summary is not None
-    names, matrix = graph.edge_summary
+    names, matrix = graph.edge_summary[:2]
     return Numbers(replace(graph, features=matrix, feature_names=names))

@@ -12,15 +12,10 @@ from paddle_gnn.graph.leaks import find_leaks
 _MOST_COMPARED = 20_000
 
 
-def edge_columns_of(graph: Graph) -> list[EdgeColumn]:
-    read = graph.read_options.get("edge_columns", ()) if graph.edge_summary else ()
-    return [EdgeColumn(each["name"], each["kind"], each["values"]) for each in read]
-
-
 def gives_label_away(graph: Graph, column: EdgeColumn) -> bool:
     """As does a copy of an end's label, or a flag on the edges from which the label was made."""
     assert graph.edge_summary is not None
-    names, matrix = graph.edge_summary
+    names, matrix = graph.edge_summary[:2]
     label = str(graph.read_options.get("label")).casefold()
     if label in (name := column.name.casefold(), *re.split(r"[\W_]+", name)):
         return True

@@ -12,7 +12,7 @@ from paddle_gnn.features.balance import balancing_factors
 from paddle_gnn.features.categories import Categories
 from paddle_gnn.features.dates import Dates
 from paddle_gnn.features.edge_features import EdgeFeatures
-from paddle_gnn.features.edge_leaks import edge_columns_of, gives_label_away
+from paddle_gnn.features.edge_leaks import gives_label_away
 from paddle_gnn.features.edge_weights import EdgeWeights
 from paddle_gnn.features.embeddings import Embeddings
 from paddle_gnn.features.evidence import prefers_structure
@@ -308,10 +308,10 @@ def _text_parts(graph: Graph, model: str | None, derived: bool, notes: list[str]
 
 
 def _edge_parts(graph: Graph, notes: list[str]) -> list[Kind]:
-    leaks = [each for each in edge_columns_of(graph) if gives_label_away(graph, each)]
+    leaks = [each for each in graph.edge_columns if gives_label_away(graph, each)]
     notes += [f"left out the edge column {each.name!r}: it gives the label away" for each in leaks]
     part = EdgeFeatures.of(graph, leaks)
-    columns = ", ".join(each.name for each in edge_columns_of(graph) if each not in leaks)
+    columns = ", ".join(each.name for each in graph.edge_columns if each not in leaks)
     if part:
         notes.append(f"encoded from each node's edges: {columns or 'their repeats'}")
     elif columns:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from paddle_gnn.errors import InputError
-from paddle_gnn.features.edge_leaks import edge_columns_of, gives_label_away
+from paddle_gnn.features.edge_leaks import gives_label_away
 from paddle_gnn.features.evidence import CERTAIN, Sample, standard_score
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.edge_kinds import kind_columns
@@ -46,7 +46,7 @@ class KindWeights:
         ours, theirs = train.members(targets[entries]), train.members(sources[entries])
         agree = (ours & theirs).any(axis=1)
         chance = min(float(ours.mean(axis=0) @ theirs.mean(axis=0)), 1)
-        usual, columns, found = agree.mean(), edge_columns_of(graph), {}
+        usual, columns, found = agree.mean(), graph.edge_columns, {}
         for position, first in kind_columns(columns):
             column, bits = columns[position], np.asarray(graph.edge_kinds)[entries, None]
             has = bits >> (first + np.arange(len(column.values))) & 1
@@ -70,7 +70,7 @@ class KindWeights:
         return f"edges are weighed by their {self.column}: {listed}; any other {self.other:g}"
 
     def applied(self, graph: Graph, notes: list[str]) -> Graph:
-        columns, kinds = edge_columns_of(graph), graph.edge_kinds
+        columns, kinds = graph.edge_columns, graph.edge_kinds
         firsts = [each for each in kind_columns(columns) if columns[each[0]].name == self.column]
         if kinds is None or not firsts:
             raise InputError(

@@ -7,18 +7,24 @@ import scipy.sparse as sp
 
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.columns import DenseRows, Matrix, checked_features
+from paddle_gnn.graph.edge_summary import EdgeRows
 from paddle_gnn.graph.edges import as_pairs, checked_chunks
 from paddle_gnn.graph.graph import Graph
 
 
 class Addition(NamedTuple):
-    """A row for each new node, and edges between node numbers. ``texts`` has cells or None."""
+    """A row for each new node, and edges between node numbers. ``texts`` has cells or None.
+
+    ``rows`` has the edges as they were listed, with the cells of the graph's `edge_columns`; it is
+    None if they lack some.
+    """
 
     features: Matrix
     texts: dict[str, np.ndarray]
     ids: np.ndarray
     edges: np.ndarray
     weights: np.ndarray | None
+    rows: list[EdgeRows] | None
 
     @classmethod
     def of_arrays(
@@ -41,7 +47,9 @@ class Addition(NamedTuple):
         pairs, weights = next(chunks, (pairs, None))
         numbers = np.arange(graph.num_nodes, graph.num_nodes + count)
         ids = np.array([f"new {each}" for each in numbers], object) if named else numbers
-        return cls(rows, {}, ids, pairs.astype(np.int64), weights)
+        listed: list[EdgeRows] = [(pairs := pairs.astype(np.int64), [])] if len(pairs) else []
+        lacks_cells = listed and graph.read_options.get("edge_columns")
+        return cls(rows, {}, ids, pairs, weights, None if lacks_cells else listed)
 
     def then(self, later: "Addition") -> "Addition":
         both, weights = (self, later), None
@@ -54,6 +62,7 @@ class Addition(NamedTuple):
             joined_ids(self.ids, later.ids),
             np.concatenate([self.edges, later.edges]),
             weights,
+            None if self.rows is None or later.rows is None else self.rows + later.rows,
         )
 
 

@@ -59,6 +59,14 @@ class Adjacency:
         return sp.csr_array((weights, self.indices, self.indptr), shape=shape)
 
 
+def distinct(*nodes: np.ndarray) -> np.ndarray:
+    """``np.unique`` of them all, at a fraction of its fixed cost."""
+    (every := np.concatenate(nodes)).sort()
+    is_first = np.empty(len(every), bool)
+    is_first[:1], is_first[1:] = True, every[1:] > every[:-1]
+    return every[is_first]
+
+
 def row_entries(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of some sparse rows once they are picked out, and their entries' places."""
     offsets = np.zeros(len(starts) + 1, np.int64)

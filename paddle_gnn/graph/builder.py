@@ -20,7 +20,7 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency, build_adjacency
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn, checked_features
 from paddle_gnn.graph.database import Database
-from paddle_gnn.graph.edge_summary import EdgeSummary
+from paddle_gnn.graph.edge_summary import EdgeRows, EdgeSummary
 from paddle_gnn.graph.edges import (
     EdgeStream,
     as_pairs,
@@ -52,6 +52,7 @@ class RawGraph:
     read_options: Mapping[str, Any] = field(default_factory=dict)
     summarize_edges: Callable[[Adjacency], EdgeFacts] = lambda _: (None, None)
     database: Database | None = None
+    edge_rows: Callable[[], Iterable[EdgeRows]] = tuple
 
     @property
     def num_nodes(self) -> int:

@@ -20,11 +20,16 @@ def kind_columns(columns: Sequence[EdgeColumn]) -> Iterator[tuple[int, int]]:
             first += len(column.values)
 
 
+def entry_keys(adjacency: Adjacency) -> np.ndarray:
+    """As `edge_keys` gives them. They are sorted."""
+    return adjacency.targets().astype(np.int64) << 32 | adjacency.indices
+
+
 def marking_kinds(
     rows: Iterable[EdgeRows], columns: Sequence[EdgeColumn], adjacency: Adjacency, kinds: np.ndarray
 ) -> Iterator[EdgeRows]:
     """The ``rows``. On the way, they set their bits in ``kinds``, one cell for each entry."""
-    entries = adjacency.targets().astype(np.int64) << 32 | adjacency.indices
+    entries = entry_keys(adjacency)
     for pairs, cells in rows:
         bits = np.zeros(len(pairs), np.uint32)
         for position, first in kind_columns(columns):

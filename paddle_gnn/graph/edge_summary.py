@@ -25,10 +25,16 @@ class EdgeColumn(NamedTuple):
 
 
 class EdgeSummary(NamedTuple):
-    """Float32 [N, names]. NaN stands where a node has no such edge."""
+    """Float32 [N, names]. NaN stands where a node has no such edge.
+
+    So that more edges can be added, it keeps each column's ``now``, from which days are counted,
+    and any ``empty`` cells: their numbers for each node, end and column.
+    """
 
     names: tuple[str, ...]
     matrix: np.ndarray
+    now: Sequence[float] = ()
+    empty: np.ndarray | None = None
 
 
 # Node numbers [n, 2], and each column's cells: numbers, seconds, or positions among its values.
@@ -57,12 +63,17 @@ def summary_names(columns: Sequence[EdgeColumn]) -> tuple[str, ...]:
 
 
 def summarize_edges(
-    rows: Iterable[EdgeRows], columns: Sequence[EdgeColumn], indptr: np.ndarray
+    rows: Iterable[EdgeRows],
+    columns: Sequence[EdgeColumn],
+    indptr: np.ndarray,
+    earlier: EdgeSummary | None = None,
 ) -> EdgeSummary:
-    """``indptr`` is that of the merged edges. For how days are counted, see `_finish`."""
+    """``indptr`` is that of the merged edges. ``earlier`` sums up others, among the first nodes."""
     nodes, names = len(indptr) - 1, summary_names(columns)
     counts = np.zeros((2, nodes))
     totals = [[_start(column, nodes) for column in columns] for _ in ENDS]
+    if earlier is not None:
+        _reopen(earlier, columns, counts, totals)
     for pairs, cells in rows:
 
         def add(end: int, _: int, pairs: np.ndarray = pairs, cells: list = cells) -> None:
@@ -73,17 +84,48 @@ def summarize_edges(
 
         run_blocks(add, [0, 1, 2])
 
+    now = [_now(*ends) if x.kind == "time" else 0.0 for x, *ends in zip(columns, *totals)]
+
     def features() -> Iterator[np.ndarray]:
         for end in range(2):
             yield counts[end]
-            for column, total, other in zip(columns, totals[end], totals[1 - end]):
-                yield from _finish(column, total, other, counts[end])
+            for column, total, moment in zip(columns, totals[end], now):
+                yield from _finish(column, total, moment, counts[end])
         yield counts.sum(axis=0) / np.maximum(np.diff(indptr), 1)
 
     matrix = np.empty((nodes, len(names)), np.float32)
     for position, feature in enumerate(features()):
         matrix[:, position] = feature.clip(-3e38, 3e38)
-    return EdgeSummary(names, matrix)
+    empty = [total[0] for end in totals for total in end]
+    has_empty = any(each.any() for each, x in zip(empty, [*columns] * 2) if x.kind != "category")
+    return EdgeSummary(names, matrix, now, np.stack(empty, 1, dtype="f4") if has_empty else None)
+
+
+def _reopen(
+    summary: EdgeSummary,
+    columns: Sequence[EdgeColumn],
+    counts: np.ndarray,
+    totals: list[list[np.ndarray]],
+) -> None:
+    """The inverse of `_finish`."""
+    figures, nodes = (each.astype(float) for each in summary.matrix.T), len(summary.matrix)
+    for end in range(2):
+        counts[end, :nodes] = edges = next(figures)
+        for place, (column, now) in enumerate(zip(columns, summary.now)):
+            total = totals[end][place][:, :nodes]
+            own = [next(figures) for _ in range(len(summary_names([column])) // 2 - 1)]
+            if column.kind == "category":
+                total[1:] = own
+                continue
+            total[0] = 0 if summary.empty is None else summary.empty[:, end * len(columns) + place]
+            if column.kind == "number":
+                total[1], extremes = own[0], own[2:]
+            else:
+                extremes = [now - days * DAY for days in own[:2]]
+                # Only the sums for each quarter and for the weekend matter.
+                total[4:9] = np.nan_to_num(own[3:] * (edges - total[0])).round()
+                total[4] -= total[8]
+            total[2], total[3] = np.fmin(extremes[0], np.inf), np.fmax(extremes[1], -np.inf)
 
 
 def _start(column: EdgeColumn, nodes: int) -> np.ndarray:
@@ -115,8 +157,15 @@ def _add(column: EdgeColumn, total: np.ndarray, nodes: np.ndarray, cells: np.nda
     np.maximum.at(total[3], nodes, cells)
 
 
+def _now(sent: np.ndarray, received: np.ndarray) -> float:
+    """When 95% of the nodes have had their last edge, so that no stray time can move it."""
+    latest = np.maximum(sent[3], received[3])
+    latest = latest[np.isfinite(latest)]
+    return float(np.quantile(latest, 0.95, method="higher")) if len(latest) else 0.0
+
+
 def _finish(
-    column: EdgeColumn, total: np.ndarray, other: np.ndarray, edges: np.ndarray
+    column: EdgeColumn, total: np.ndarray, now: float, edges: np.ndarray
 ) -> Iterable[np.ndarray]:
     if column.kind == "category":
         return total[1:]
@@ -125,10 +174,6 @@ def _finish(
     least, greatest = total[2] + 0 * count, total[3] + 0 * count
     if column.kind == "number":
         return total[1], total[1] / count, least, greatest
-    # "Now" is when 95% of the nodes have had their last edge, so that no stray time can move it.
-    latest = np.maximum(total[3], other[3])
-    latest = latest[np.isfinite(latest)]
-    now = np.quantile(latest, 0.95, method="higher") if len(latest) else 0.0
     gaps = np.where(count > 1, count - 1, np.nan)
     shares = *((total[4:8] + total[8:]) / count), total[8:].sum(axis=0) / count
     return (now - least) / DAY, (now - greatest) / DAY, (greatest - least) / gaps / DAY, *shares

@@ -1,5 +1,6 @@
 """A graph with further nodes, which shares the arrays of the graph that it grew from."""
 
+from collections import deque
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn.graph.addition import Addition, joined_ids, stacked
 from paddle_gnn.graph.adjacency import Adjacency, take_rows
 from paddle_gnn.graph.columns import Matrix, TextColumn
+from paddle_gnn.graph.edge_kinds import entry_keys, marking_kinds
+from paddle_gnn.graph.edge_summary import EdgeSummary, summarize_edges
 from paddle_gnn.graph.graph import Graph
 from paddle_gnn.graph.patched import Patched
 from paddle_gnn.graph.splits import Split
@@ -123,6 +126,24 @@ class Extended(Graph):
     def text_columns(self) -> dict[str, TextColumn]:  # type: ignore[override]
         nodes, columns = np.arange(self.base.num_nodes), self.base.text_columns
         return {name: _text_rows(columns[name], nodes, x) for name, x in self.added.texts.items()}
+
+    @cached_property
+    def edge_summary(self) -> EdgeSummary | None:  # type: ignore[override]
+        earlier, rows = self.base.edge_summary, self.added.rows
+        if earlier is None or rows is None:
+            return None
+        self._require_room(14 * earlier.matrix.size)
+        return summarize_edges(rows, self.base.edge_columns, self.adjacency.indptr, earlier)
+
+    @cached_property
+    def edge_kinds(self) -> np.ndarray | None:  # type: ignore[override]
+        base, rows = self.base, self.added.rows
+        if base.edge_kinds is None or rows is None:
+            return None
+        kinds = np.zeros(len(self.adjacency.indices), np.uint32)
+        kinds[entry_keys(self.adjacency).searchsorted(entry_keys(base.adjacency))] = base.edge_kinds
+        deque(marking_kinds(rows, base.edge_columns, self.adjacency, kinds), 0)
+        return kinds
 
     def _require_room(self, needed: int) -> None:
         remedy = "Predict only some nodes, with a network that reads no known labels or structure."

@@ -15,7 +15,7 @@ from paddle_gnn.graph.adjacency import Adjacency
 from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
 from paddle_gnn.graph.columns import DenseRows, Matrix, TextColumn
 from paddle_gnn.graph.database import Database
-from paddle_gnn.graph.edge_summary import EdgeSummary
+from paddle_gnn.graph.edge_summary import EdgeColumn, EdgeSummary
 from paddle_gnn.graph.splits import PARTS, Split, draw_split
 from paddle_gnn.graph.store_handle import Store
 
@@ -151,6 +151,12 @@ class Graph:
     def times(self) -> np.ndarray | None:
         """In seconds, where each node sees only the linked rows from before its own."""
         return self.database.times if self.database else None
+
+    @property
+    def edge_columns(self) -> list[EdgeColumn]:
+        """Those that ``edge_summary`` sums up."""
+        read = self.read_options.get("edge_columns", ()) if self.edge_summary else ()
+        return [EdgeColumn(each["name"], each["kind"], each["values"]) for each in read]
 
     @property
     def on_disk(self) -> Store:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paddle_gnn.graph.addition import Addition
-from paddle_gnn.graph.adjacency import Adjacency, Rows, compress_rows, take_rows
+from paddle_gnn.graph.adjacency import Adjacency, Rows, compress_rows, distinct, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +24,20 @@ class Patched:
         if not base.directed:
             edges = np.concatenate([edges, edges[:, ::-1]])
             weights = None if weights is None else np.tile(weights, 2)
-        nodes = np.unique(np.append(edges[:, 1], np.arange(base.num_nodes, count)))
-        old = nodes[nodes < base.num_nodes]
+        nodes = distinct(edges[:, 1], np.arange(base.num_nodes, count))
+        old = nodes[: nodes.searchsorted(base.num_nodes)]
         offsets, sources, theirs = base.rows(old)
         if weights is not None:
             weights = np.append(np.ones(len(sources), "f4") if theirs is None else theirs, weights)
         # Rows are numbered past every node, so that no entry is taken for a self-loop.
-        rows = np.append(
-            np.arange(len(old)).repeat(np.diff(offsets)), nodes.searchsorted(edges[:, 1])
-        )
-        entries = np.column_stack([np.append(sources, edges[:, 0]), count + rows])
-        kept = np.flatnonzero(entries[:, 0] != nodes[rows])
-        weights = None if weights is None else weights[kept]
-        return cls(
-            base, nodes, compress_rows(entries[kept], weights, count, len(nodes), False, summed)
-        )
+        entries = np.empty((len(sources) + len(edges), 2), np.int64)
+        stored, new = entries[: len(sources)], entries[len(sources) :]
+        stored[:, 0], new[:, 0] = sources, edges[:, 0]
+        stored[:, 1] = np.arange(count, count + len(old)).repeat(offsets[1:] - offsets[:-1])
+        new[:, 1] = count + nodes.searchsorted(edges[:, 1])
+        is_loop = edges[:, 0] == edges[:, 1]
+        new[is_loop, 0] = new[is_loop, 1]
+        return cls(base, nodes, compress_rows(entries, weights, count, len(nodes), False, summed))
 
     @property
     def is_weighted(self) -> bool:
@@ -56,7 +55,10 @@ class Patched:
         return lengths
 
     def rows(self, nodes: np.ndarray) -> Rows:
-        (is_patched, places), lengths = self._places(nodes), self.lengths(nodes)
+        is_patched, places = self._places(nodes)
+        if len(places) == len(nodes):
+            return take_rows(self.patch, places)
+        lengths = self.lengths(nodes)
         from_patch = is_patched.repeat(lengths)
         sources = np.empty(len(from_patch), np.int32)
         weights = np.ones(len(sources), np.float32) if self.is_weighted else None

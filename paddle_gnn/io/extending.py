@@ -12,7 +12,8 @@ from paddle_gnn.errors import InputError
 from paddle_gnn.features.schema import Schema, arranged
 from paddle_gnn.graph import Graph
 from paddle_gnn.graph.addition import Addition
-from paddle_gnn.graph.builder import IN_MEMORY
+from paddle_gnn.graph.builder import IN_MEMORY, Backend, RawGraph
+from paddle_gnn.graph.edge_summary import EdgeRows
 from paddle_gnn.graph.extended import Extended
 from paddle_gnn.io.formats.options import ReadOptions
 
@@ -49,13 +50,19 @@ def extend(graph: Graph, nodes: Any, edges: Any, features: Any, weights: Any) ->
 
 def _read_tables(graph: Graph, base: Graph, nodes: Any, edges: Any, features: Any) -> Addition:
     """Each is read as the graph's own was, into a small graph of its own."""
-    from paddle_gnn.io.loading import load
+    from paddle_gnn.io.loading import load, read_graph
 
     hints = {**graph.read_options, "directed": base.adjacency.directed, "same_ids": True}
-    hints |= {"edge_columns": [], "edge_repeats": False}
+    hints["edge_repeats"] = False
     if isinstance(nodes, dict) and np.ndim(next(iter(nodes.values()), [])) == 0:
         nodes = [nodes]
-    new = load(nodes=nodes, edges=[], features=features, roles_hint=hints, quiet=True)
+    new = load(
+        nodes=nodes,
+        edges=[],
+        features=features,
+        roles_hint=hints | {"edge_columns": []},
+        quiet=True,
+    )
     ids, numbers = new.node_ids(), graph.num_nodes + np.arange(new.num_nodes)
     columns = {*hints.get("number_columns", ()), *hints.get("text_columns", ())}
     if new.read_options.get("id") in columns - {hints.get("id")} or (
@@ -69,8 +76,10 @@ def _read_tables(graph: Graph, base: Graph, nodes: Any, edges: Any, features: An
         )
 
     pairs, weights = np.empty((0, 2), np.int64), None
+    rows: list[EdgeRows] | None = []
     if _has_rows(edges):
-        links = load(edges=edges, roles_hint=hints, quiet=True)
+        backend = _KeepingRows()
+        links = read_graph(None, None, edges, None, ReadOptions(roles_hint=hints), backend, True)
         ends, own = links.node_ids(), dict(zip(map(str, ids.tolist()), numbers))
         found = np.array([*map(own.get, map(str, ends.tolist()), _find(graph, base, ends))])
         for each in ends[found < 0][:1].tolist():
@@ -81,14 +90,24 @@ def _read_tables(graph: Graph, base: Graph, nodes: Any, edges: Any, features: An
         once = links.adjacency.directed | (entries.col < entries.row)
         pairs = found[np.column_stack([entries.col, entries.row])[once]]
         weights = entries.data[once] if links.weighted else None
+        is_alike = links.edge_columns == base.edge_columns
+        rows = [(found[listed], cells) for listed, cells in backend.rows] if is_alike else None
     texts = {
         name: np.append(values.astype(object), np.array([None]))[codes]
         for name, (codes, values) in new.text_columns.items()
         if name in base.text_columns
     }
     return Addition(
-        arranged(new.features, Schema.of(base).find_in(new)), texts, ids, pairs, weights
+        arranged(new.features, Schema.of(base).find_in(new)), texts, ids, pairs, weights, rows
     )
+
+
+class _KeepingRows(Backend):
+    """Keeps the edges as they were listed, which the graph itself merges."""
+
+    def reserve(self, raw: RawGraph) -> None:
+        super().reserve(raw)
+        self.rows = list(raw.edge_rows())
 
 
 def _has_rows(edges: Any) -> bool:

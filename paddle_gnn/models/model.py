@@ -19,6 +19,7 @@ from paddle_gnn._runtime.threads import serial_blas
 from paddle_gnn.errors import InputError, notify, require_choice
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.graph import Graph
+from paddle_gnn.graph.adjacency import distinct
 from paddle_gnn.graph.extended import Extended
 from paddle_gnn.graph.splits import PARTS, Split
 from paddle_gnn.models import display, saving
@@ -322,10 +323,10 @@ class Model(Keywords, ABC):
                     if isinstance(nodes, slice)
                     else nodes
                 )
-                distinct, places = np.unique(rows, return_inverse=True)
-                is_few = 0 < 2 * len(distinct) < graph.num_nodes
-                if is_few and (found := self.nearby_logits(graph, distinct)) is not None:
-                    return found[places.reshape(np.shape(rows))]
+                wanted = distinct(rows.reshape(-1))
+                is_few = 0 < 2 * len(wanted) < graph.num_nodes
+                if is_few and (found := self.nearby_logits(graph, wanted)) is not None:
+                    return found[wanted.searchsorted(rows)]
         return self.logits(graph)[nodes]
 
     def nearby_logits(self, graph: Extended, nodes: np.ndarray) -> np.ndarray | None:

@@ -32,6 +32,7 @@ from paddle_gnn.training.smoothing import Smoothing
 _DESCRIBED = ("hops", "alpha", "heads", "engine", "residual", "self_weight", "norm", "smooth")
 # Rows that sum to 1 are shorter than this where they have over 40 words or so.
 _SHORT_ROW = 0.16
+_FEW_NEARBY = 1500
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -228,6 +229,8 @@ class NetworkModel(Model):
         if self.depth is None or not reads_rows_alone(self.encoder):
             return None
         context, centre = nearby_context(graph, nodes, self.encoder, self.depth, self.normalization)
+        if context.graph.num_nodes < _FEW_NEARBY:  # picking rows would cost more than it saves
+            return self.outputs(context, None)[centre]
         return self.outputs(context, None, centre)
 
     def _embed(self, graph: Graph, nodes: Nodes, known: KnownLabels | None) -> np.ndarray:

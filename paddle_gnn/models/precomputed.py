@@ -56,10 +56,13 @@ class PrecomputedModel(NetworkModel):
     @property
     def propagation(self) -> Propagation:
         width = self.hidden if self.layers > 1 else self.task.outputs
-        return Propagation(hop_coefficients(self.propagate, self.depth), self.normalization, width)
+        trained = self._coefficients if self._trained_with else None
+        groups = trained or hop_coefficients(self.propagate, self.depth)
+        return Propagation(groups, self.normalization, width)
 
     def make_network(self, rng: np.random.Generator) -> Perceptron:
-        if not is_sum_of_hops(self.propagate, groups := self.propagation.coefficients):
+        self._coefficients = groups = hop_coefficients(self.propagate, self.depth)
+        if not is_sum_of_hops(self.propagate, groups):
             raise InputError(
                 f"propagate must be a weighted sum of Â^k X, for k up to {self.depth}."
             )

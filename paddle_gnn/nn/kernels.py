@@ -1,4 +1,4 @@
-"""Bias, activation and dropout in one pass over a layer's output, and one pass back."""
+"""Single passes over a layer's output, its gradient and its weights."""
 
 import numpy as np
 from numba import njit, types
@@ -6,6 +6,7 @@ from numba import njit, types
 _MATRIX = types.Array(types.float32, 2, "C")
 _INPUT = types.Array(types.float32, 2, "C", readonly=True)
 _VECTOR = types.Array(types.float32, 1, "C", readonly=True)
+_CELLS = types.float32[::1]
 _LONGS = types.Array(types.int64, 1, "C", readonly=True)
 
 
@@ -83,3 +84,35 @@ def drop_entries(
             count += np.uint64(is_kept(counter + number, dropout))
         starts[row + 1] = count
     return starts, columns[:count], kept[:count]
+
+
+@njit(types.void(_CELLS, types.float32, _CELLS), nogil=True, cache=True)
+def add_multiple(total: np.ndarray, factor: float, addend: np.ndarray) -> None:
+    for cell in range(len(total)):
+        total[cell] += factor * addend[cell]
+
+
+@njit(types.void(*[_CELLS] * 6, *[types.float32] * 4), nogil=True, cache=True, error_model="numpy")
+def adam_step(
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    means: np.ndarray,
+    squares: np.ndarray,
+    beta1_power: np.ndarray,
+    beta2_power: np.ndarray,
+    rate: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+) -> None:
+    """Adam (Kingma and Ba 2015), on the state that Paddle's optimiser keeps."""
+    one = np.float32(1)
+    correction = np.sqrt(one - beta2_power[0])
+    step, floor = rate * correction / (one - beta1_power[0]), epsilon * correction
+    for cell in range(len(weights)):
+        slope = gradient[cell]
+        means[cell] = mean = beta1 * means[cell] + (one - beta1) * slope
+        squares[cell] = square = beta2 * squares[cell] + (one - beta2) * slope * slope
+        weights[cell] -= step * (mean / (np.sqrt(square) + floor))
+    beta1_power[0] *= beta1
+    beta2_power[0] *= beta2

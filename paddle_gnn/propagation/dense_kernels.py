@@ -62,13 +62,14 @@ def _product(left: np.ndarray, across: int, along: int, right: np.ndarray, out: 
 
 @njit(_SIGNATURE, nogil=True, cache=True)
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    assert len(out) >= 6
+    assert len(out) >= 6 and left.shape[1] == len(right)
     _product(left.ravel(), left.shape[1], np.int64(1), right, out)
 
 
 @njit(_SIGNATURE, nogil=True, cache=True)
 def multiply_transposed(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """``out = left.T @ right``, by bands of rows that stay in the cache."""
+    assert len(left) == len(right)
     part, cells = np.empty_like(out), left.ravel()
     sums, addends = out.ravel(), part.ravel()
     sums[:] = 0

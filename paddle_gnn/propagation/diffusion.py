@@ -92,6 +92,11 @@ class Diffusion:
                 total += coefficient * x[position]
         return total
 
+    def is_worth_packing(self, features: Features) -> bool:
+        sources, reads = self.shape[1], sum(block.matrix.num_entries for block in self.blocks)
+        pays = sources >= packed.FEWEST_NODES and reads > _WORTH_PACKING * sources
+        return pays or isinstance(features, Packed)
+
     def pack(self, features: Features, weight: np.ndarray | None) -> Packed:
         scale = self.blocks[0].matrix.column_scale
         assert scale is not None
@@ -167,9 +172,7 @@ class Propagated:
     def _product(self, part: tuple[Diffusion, Features], weight: np.ndarray | None) -> np.ndarray:
         """One group's rows, or their product with ``weight``."""
         diffusion, features = part
-        sources, reads = features.shape[0], sum(x.matrix.num_entries for x in diffusion.blocks)
-        pays = sources >= packed.FEWEST_NODES and reads > _WORTH_PACKING * sources
-        if self.packs and (pays or (reads and isinstance(features, Packed))):
+        if self.packs and diffusion.blocks and diffusion.is_worth_packing(features):
             return diffusion.multiply_packed(diffusion.pack(features, weight))
         if weight is None:
             return features.premultiplied(diffusion)
@@ -211,6 +214,8 @@ class Propagated:
         self, width: int, products: int, fits: Callable[[int], bool] = lambda _: True
     ) -> LinearMap:
         """The form in which ``products`` products with ``width`` columns cost least, if it fits."""
+        if products == 1 and self.shape[0] == self.parts[0][1].shape[0] and width <= self.shape[1]:
+            return self  # all rows, and no fewer columns to send along the edges than these
         dense = min(self._costs_of_array()) + products * _dense_cost(self.shape, width)
         if dense <= products * self._cost_of_product(width) and fits(self._bytes_of_array()):
             return DenseMap(self.to_array())

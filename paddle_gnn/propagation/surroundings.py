@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_gnn.graph.adjacency import Adjacency, Rows
+from paddle_gnn.graph.adjacency import Adjacency, Rows, distinct
 from paddle_gnn.graph.patched import Patched
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, degrees_of, in_unit, normalized
 
@@ -52,8 +52,7 @@ def surroundings(
     for _ in range(hops):
         reached.append(inner := nodes)
         offsets, senders, weights = rows_of(inner)
-        nodes = np.sort(np.append(inner, senders))
-        nodes = nodes[np.append(True, nodes[1:] > nodes[:-1])]
+        nodes = distinct(inner, senders)
     distances = np.full(len(nodes), hops)
     for distance, within in reversed([*enumerate(reached)]):
         distances[nodes.searchsorted(within)] = distance

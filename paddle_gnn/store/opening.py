@@ -79,6 +79,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
     ids: Any = _text(arrays, "ids") if "ids_text" in arrays else arrays.get("ids")
     fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()
     names, summed = manifest["feature_names"], manifest.get("edge_summary")
+    to_add_edges = manifest["edge_now"] if summed else (), arrays.get("edge_empty")
     reopen = partial(open_store, folder, limits[0], limits[1], limits[2], check=False)
     return Graph(
         adjacency,
@@ -96,7 +97,7 @@ def _open(folder: Path, manifest: dict[str, Any], limits: tuple[Any, ...]) -> Gr
         ),
         read_options=manifest["read_options"],
         weighted=manifest["weighted"] if manifest["version"] > 1 else "weights" in arrays,
-        edge_summary=EdgeSummary(tuple(summed), arrays["edge_summary"]) if summed else None,
+        edge_summary=summed and EdgeSummary(tuple(summed), arrays["edge_summary"], *to_add_edges),
         edge_kinds=arrays.get("edge_kinds"),
     )
 

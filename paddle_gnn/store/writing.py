@@ -160,6 +160,7 @@ class OnDisk(Backend):
         elif "features" not in self._written:
             self.keep_features(checked_features(features), graph.feature_names)
         self.save("edge_summary", graph.edge_summary and graph.edge_summary.matrix)
+        self.save("edge_empty", graph.edge_summary and graph.edge_summary.empty)
         self.save("edge_kinds", graph.edge_kinds)
         self.save("labels", graph.labels)
         for part in PARTS:
@@ -186,6 +187,7 @@ class OnDisk(Backend):
             "feature_names": graph.feature_names,
             "text_columns": list(graph.text_columns),
             "edge_summary": graph.edge_summary and graph.edge_summary.names,
+            "edge_now": graph.edge_summary and list(graph.edge_summary.now),
             "classes": classes.tolist(),
             "split": graph.split.name,
             "notes": graph.notes,

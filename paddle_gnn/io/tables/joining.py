@@ -48,7 +48,10 @@ def read_tables(
         kinds = ", ".join(f"{each.name!r} ({each.kind})" for each in readings)
         notes.append(f"edge columns, summed up for each node: {kinds}")
     summarize = partial(_summarize, numbered, readings, options, backend)
-    return replace(raw, ids=ids, name=name, read_options=hints, summarize_edges=summarize)
+    rows = partial(edge_rows, numbered.edges, readings, numbered.index)
+    return replace(
+        raw, ids=ids, name=name, read_options=hints, summarize_edges=summarize, edge_rows=rows
+    )
 
 
 def _summarize(
