@@ -6,7 +6,7 @@ from statistics import mean, median
 from typing import Any
 
 from paddle_gnn.bench.graphs import Workload
-from paddle_gnn.bench.plan import SIDES, USUAL_MODELS, Plan, Settings, equal_settings
+from paddle_gnn.bench.plan import SIDES, SPEEDUPS, USUAL_MODELS, Plan, Settings, equal_settings
 from paddle_gnn.bench.process import SideFailed, SideProcess
 from paddle_gnn.errors import notify
 
@@ -55,11 +55,13 @@ class Comparison:
         ours = self._enter("ours", "ours", model, plan.own_settings(model), own_views)
         paper = self._peer_settings()
         self._enter("ours", "ours", model, equal_settings(model, paper), ("equal",))
+        tuned = {"speedups": self._speedups(paper)}
         if ours and model == "sgc":
-            self._enter_our_recipe_on_pytorch(ours)
+            self._enter_our_recipe_on_pytorch(ours, tuned)
         for side in list(SIDES)[1:] if model in USUAL_MODELS else ("torch", "pyg"):
             extra = {"torch": ("recipe", "convergence"), "pgl": ("convergence",)}.get(side, ())
-            self._enter(side, "paper", model, paper, ("own", "equal", *extra))
+            settings = paper | tuned if side == "torch" else paper
+            self._enter(side, "paper", model, settings, ("own", "equal", *extra))
 
     def _enter(
         self, side: str, recipe: str, job: str, settings: Settings, views: tuple[str, ...]
@@ -73,13 +75,13 @@ class Comparison:
         self._ask(entrant, self.graph.warm_up, **shorter)
         return entrant
 
-    def _enter_our_recipe_on_pytorch(self, ours: Entrant) -> None:
+    def _enter_our_recipe_on_pytorch(self, ours: Entrant, tuned: Settings) -> None:
         views = ("recipe", "convergence")
         wanted = "torch" in self.processes and set(views) & set(self.views)
         # The recipe depends on the graph, so ask what it came to.
         if wanted and (reply := self._ask(ours, self.graph.folder)):
             settings = reply["settings"] | {"normalize_rows": reply["settings"]["scaling"] == "row"}
-            self._enter("torch", "ours", "sgc_with_our_recipe", settings, views)
+            self._enter("torch", "ours", "sgc_with_our_recipe", settings | tuned, views)
 
     def _peer_settings(self) -> Settings:
         """Tuned on the validation nodes, off the clock. A large graph gets the paper's."""
@@ -95,6 +97,36 @@ class Comparison:
             return reply["val_accuracy"] if reply else 0.0
 
         return max(candidates, key=val_accuracy)
+
+    def _speedups(self, paper: Settings) -> list[str]:
+        """Those that make PyTorch faster here, at no cost in accuracy. Tried off the clock."""
+        if "torch" not in self.processes or self.model not in USUAL_MODELS:
+            return []
+        notify(f"{self.model} on {self.graph.name}: trying PyTorch's speed-ups")
+        brief = paper if self.graph.small else paper | {"epochs": min(paper["epochs"], 10)}
+
+        def trial(speedups: list[str]) -> list[Row]:
+            request = {"folder": str(self.graph.folder), "job": self.model, "seed": 0}
+            settings, runs = brief | {"speedups": speedups}, 3 if self.graph.small else 1
+            try:
+                return [
+                    self.processes["torch"].ask(**request, settings=settings) for _ in range(runs)
+                ]
+            except SideFailed:  # as without a C++ compiler
+                return []
+
+        def seconds(runs: list[Row], phases: tuple[str, ...]) -> float:
+            return min(sum(run["phases"][phase] for phase in phases) for run in runs)
+
+        chosen, best = list[str](), trial([])
+        for name, phases in SPEEDUPS.items() if best else ():
+            if name == "graph kernel" and self.model != "sgc":
+                continue
+            runs = trial([*chosen, name])
+            keeps = runs and runs[0]["val_accuracy"] > best[0]["val_accuracy"] - _CLOSE_ENOUGH
+            if keeps and seconds(runs, phases) < seconds(best, phases):
+                chosen, best = [*chosen, name], runs
+        return chosen
 
     def _ask(
         self, entrant: Entrant, folder: Path, seed: int = 0, curve: bool = False, **changes: Any

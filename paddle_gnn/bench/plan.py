@@ -46,6 +46,12 @@ PAPERS: dict[str, Settings] = {
 PAPERS["sage"] = PAPERS["gcn"] | {"hidden": 64}
 PAPERS["gat"] = PAPERS["sage"] | {"heads": 8, "lr": 0.005}
 PAPERS["gat"] |= dict.fromkeys(("dropout", "input_dropout", "attention_dropout"), 0.6)
+# What tuned PyTorch may use, each with the phases by which it is judged.
+SPEEDUPS = {
+    "compile": ("train",),
+    "graph kernel": ("prepare", "predict"),
+    "bfloat16": ("prepare", "train", "predict"),
+}
 _SGC_DECAYS = (0.0, 1e-6, 5e-6, 2e-5, 5e-5, 1e-3, 1e-2)
 
 

@@ -43,8 +43,9 @@ def format_report(report: dict[str, Any]) -> str:
 
 
 def _timing_cells(row: dict[str, Any]) -> list[str]:
+    recipe = ", ".join([row["recipe"], *row["settings"].get("speedups", ())])
     return [
-        *(row["graph"], SIDES[row["side"]], row["recipe"], str(row["settings"]["epochs"])),
+        *(row["graph"], SIDES[row["side"]], recipe, str(row["settings"]["epochs"])),
         f"{row['seconds']:.3f}",
         f"{min(row['all_seconds']):.3f} to {max(row['all_seconds']):.3f}",
         "" if row["times_ours"] is None else f"{row['times_ours']:.1f}",

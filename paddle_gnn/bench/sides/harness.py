@@ -33,6 +33,15 @@ class Run:
         now = time.perf_counter()
         self.phases[phase], self._lap = now - self._lap, now
 
+    def uses(self, speedup: str) -> bool:
+        return speedup in self.settings.get("speedups", ())
+
+    def off_the_clock(self, job: Callable[[], object]) -> None:
+        start = time.perf_counter()
+        job()
+        spent = time.perf_counter() - start
+        self.started, self._lap = self.started + spent, self._lap + spent
+
 
 Job = Callable[[Any, Run], Any]
 

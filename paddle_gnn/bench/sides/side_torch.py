@@ -22,6 +22,7 @@ from torch_common import (
     times,
     train,
     transposed,
+    with_values,
 )
 from torch_subgraphs import gat, sage
 
@@ -46,18 +47,22 @@ def normalised_adjacency(data: Any) -> Tensor:
     return csr(indptr, indices, values, (data.num_nodes, data.num_nodes))
 
 
-def propagate(adjacency: Tensor, x: Tensor, hops: int) -> Tensor:
+def propagate(adjacency: Tensor, x: Tensor, hops: int, run: Run) -> Tensor:
+    """By MKL, or by the kernel that PyTorch has for graphs, which also takes bfloat16."""
+    if run.uses("bfloat16"):
+        adjacency, x = with_values(adjacency, adjacency.values().bfloat16()), x.bfloat16()
+    is_own = run.uses("bfloat16") or run.uses("graph kernel")
     for _ in range(hops):
-        x = times(adjacency, x)
+        x = torch.sparse.mm(adjacency, x.contiguous(), "sum") if is_own else times(adjacency, x)
     return x
 
 
-def training_rows(adjacency: Tensor, x: Tensor, data: Any, hops: int) -> Tensor:
+def training_rows(adjacency: Tensor, x: Tensor, data: Any, run: Run) -> Tensor:
     """The training rows of A^K X, through whichever is narrower: those rows or the features."""
-    last_hop = take_rows(adjacency, data.train.numpy())
+    last_hop, hops = take_rows(adjacency, data.train.numpy()), run.settings["hops"] - 1
     if len(data.train) >= data.num_features:
-        return times(last_hop, propagate(adjacency, x.to_dense(), hops - 1))
-    reach = propagate(adjacency, transposed(last_hop).to_dense(), hops - 1)
+        return propagate(last_hop, propagate(adjacency, x.to_dense(), hops, run), 1, run).float()
+    reach = propagate(adjacency, transposed(last_hop).to_dense(), hops, run)
     return times(transposed(x), reach).T.contiguous()
 
 
@@ -65,11 +70,11 @@ def sgc(data: Any, run: Run) -> np.ndarray:
     hops, adjacency = run.settings["hops"], normalised_adjacency(data)
     run.finished("build")
     x = scaled_features(data, run)
-    rows = training_rows(adjacency, x, data, hops)
+    rows = training_rows(adjacency, x, data, run)
     linear = torch.nn.Linear(data.num_features, data.num_classes)
 
     def all_logits() -> Tensor:
-        return propagate(adjacency, times(x, linear.weight.T), hops).add_(linear.bias)
+        return propagate(adjacency, times(x, linear.weight.T), hops, run).float().add_(linear.bias)
 
     return train(lambda: linear(rows), adam(linear.parameters(), run), data, run, all_logits)
 
@@ -81,7 +86,7 @@ def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
     x = scaled_features(data, run)
     if recipe["scaling"] == "standard" and not x.is_sparse_csr:
         x = (x - x.mean(0)) / x.std(0).clamp(min=1e-12)
-    rows = training_rows(adjacency, x, data, recipe["hops"])
+    rows = training_rows(adjacency, x, data, run)
     mean = rows.mean(0)
     scale = rows.sub_(mean).norm() / len(rows) ** 0.5
     rows /= scale
@@ -104,7 +109,11 @@ def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
 
     def all_logits() -> Tensor:
         folded = weight.T / scale
-        return propagate(adjacency, times(x, folded), recipe["hops"]).add_(bias - mean @ folded)
+        return (
+            propagate(adjacency, times(x, folded), recipe["hops"], run)
+            .float()
+            .add_(bias - mean @ folded)
+        )
 
     return train(lambda: torch.addmm(bias, rows, weight.T), optimiser, data, run, all_logits)
 

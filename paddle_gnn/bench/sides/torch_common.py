@@ -50,7 +50,7 @@ def take_rows(x: Tensor, rows: np.ndarray) -> Tensor:
 def times(matrix: Tensor, x: Tensor) -> Tensor:
     """``matrix @ x``, without the zero fill and copy that ``@`` adds for a CSR matrix."""
     out = torch.empty(matrix.shape[0], x.shape[1])
-    return torch.addmm(out, matrix, x.contiguous(), beta=0, out=out)
+    return torch.addmm(out, matrix, x.float().contiguous(), beta=0, out=out)
 
 
 def transposed(matrix: Tensor) -> Tensor:
@@ -98,10 +98,23 @@ def train(
 ) -> np.ndarray:
     """Run every epoch, then label every node."""
     targets = data.labels[data.train]
+    # Without instructions for it, a dense product in bfloat16 is many times slower.
+    narrow = run.uses("bfloat16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+    def loss() -> Tensor:
+        if not narrow:
+            return torch.nn.functional.cross_entropy(train_logits(), targets)
+        with torch.autocast("cpu", torch.bfloat16):
+            return torch.nn.functional.cross_entropy(train_logits(), targets)
+
+    if run.uses("compile"):
+        run.off_the_clock(torch.compiler.reset)
+        loss = torch.compile(loss, dynamic=False)
+        run.off_the_clock(lambda: loss().backward())
     run.finished("prepare")
     for _ in range(run.settings["epochs"]):
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(train_logits(), targets).backward()
+        loss().backward()
         optimiser.step()
         if run.val_curve is not None:
             with torch.no_grad():
