@@ -71,7 +71,19 @@ def resident(array: np.ndarray) -> np.ndarray:
     return out
 
 
-def _fetch(array: np.ndarray, rows: np.ndarray) -> None:
+def fetch(*arrays: np.ndarray | None) -> None:
+    """Bring the pages under these views of maps into the file cache, and wait for them."""
+    for array in arrays:
+        if array is not None and array.flags.c_contiguous and _map_under(array) is not None:
+            array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()
+            release(array)
+
+
+def fetch_file(path: Path) -> None:
+    fetch(np.memmap(path, np.uint8, "r"))
+
+
+def _fetch_rows(array: np.ndarray, rows: np.ndarray) -> None:
     """Ask for the pages of these rows at once. A page fault would read far around each."""
     whole: Any = _map_under(array)
     if whole is not None and array.flags.c_contiguous and hasattr(mmap, "MADV_WILLNEED"):
@@ -94,7 +106,7 @@ def gather(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     cuts = np.unique([*rows.searchsorted(np.arange(0, len(array), step)), len(rows)])
     for start, stop in zip(cuts, cuts[1:]):
         if array.nbytes > _SURELY_CACHED and stop - start < _FEW_IN_A_WINDOW:
-            _fetch(array, rows[start:stop])
+            _fetch_rows(array, rows[start:stop])
         out[slice(start, stop) if order is None else order[start:stop]] = array[rows[start:stop]]
         release(array[rows[start] : rows[stop - 1] + 1])
     return out

@@ -91,8 +91,8 @@ class Encoder:
         require_choice("scaling", scaling, SCALINGS)
         numbers = numbers or Numbers(graph)
         notes: list[str] = []
-        empty = numbers.count_empty() if graph.num_features else 0
         parts = _numeric_parts(numbers, scaling, notes)
+        empty = numbers.count_empty() if graph.num_features else 0
         parts += _text_parts(graph, text_model, derived, notes)
         parts += fit_paths(graph, notes) if derived and graph.database else []
         if is_bare := not parts:

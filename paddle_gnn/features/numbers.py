@@ -1,5 +1,6 @@
 """A graph's numeric columns, checked and read in blocks: the same in memory and on disk."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +12,7 @@ import scipy.sparse as sp
 from paddle_gnn._runtime import buffers
 from paddle_gnn._runtime.buffers import read_only
 from paddle_gnn._runtime.mapped import gather, release, resident, windows
-from paddle_gnn._runtime.threads import even_bounds, run_blocks
+from paddle_gnn._runtime.threads import even_bounds, one_ahead, run_blocks
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.kind import Rows
 from paddle_gnn.features.layout import (
@@ -41,6 +42,7 @@ class Numbers:
         self.graph = graph
         self.num_rows, self.num_columns = graph.features.shape
         self.is_dense = isinstance(graph.features, np.ndarray)
+        self._empty: int | None = None  # of a store, once a pass has counted them
         self.are_many = graph.features.size > _WORTH_COMPILING
 
     def take(self, rows: Rows) -> Matrix:
@@ -52,7 +54,9 @@ class Numbers:
     def count_empty(self) -> int:
         if self.graph.store is None:
             return self._whole[1]
-        return sum(self._checked(self._read(rows), rows)[1] for rows in self._slices())
+        if self._empty is None:
+            deque(self._windows(), 0)
+        return self._empty or 0
 
     @cached_property
     def _whole(self) -> tuple[Matrix, int]:
@@ -115,7 +119,12 @@ class Numbers:
 
     def _windows(self) -> Iterator[Matrix]:
         if self.graph.store is not None:
-            yield from map(self._read, self._slices())
+            empty = 0
+            read = (self._checked(self._read(rows), rows) for rows in self._slices())
+            for window, count in one_ahead(read) if self.are_many else read:
+                empty += count
+                yield window
+            self._empty = empty
         elif isinstance(whole := self._whole[0], np.ndarray):
             yield from (whole[rows] for rows in self._slices())
         else:

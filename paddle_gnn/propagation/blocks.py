@@ -7,7 +7,7 @@ Panels and files are float32, or `packed`.
 """
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from typing import Protocol
 import numpy as np
 
 from paddle_gnn._runtime import buffers
-from paddle_gnn._runtime.mapped import gather, open_array, release, windows
+from paddle_gnn._runtime.mapped import fetch, fetch_file, gather, open_array, release, windows
 from paddle_gnn._runtime.threads import thread_count
 from paddle_gnn.errors import InputError
 from paddle_gnn.graph.adjacency import Adjacency
@@ -30,6 +30,7 @@ _LINE = 16
 _WIDEST_PANEL = 128
 _MOST_BLOCKS_AT_ONCE = 4
 _DEGREE_PER_SHARER = 16
+_BLOCKS_AHEAD = 4
 
 # P_k: a matrix, a multiple of the identity, or None for zero.
 Term = np.ndarray | float | None
@@ -49,6 +50,9 @@ class Source(Protocol):
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
         """Write these rows and columns of X ``term`` into ``out``."""
 
+    def fetch(self, rows: slice) -> None:
+        """Have the disk read what `project` will."""
+
 
 def working_memory() -> int:
     """Bytes for the blocks in flight, beside the panel."""
@@ -59,14 +63,23 @@ def _blocks_at_once() -> int:
     return min(thread_count(), _MOST_BLOCKS_AT_ONCE)
 
 
-def each_block(job: Callable[[int], object], blocks: Iterable[int], tick: Tick) -> None:
-    """A few blocks at once, so that one's reading and writing overlap another's sums."""
-    pool = ThreadPoolExecutor(_blocks_at_once())
+def each_block(
+    job: Callable[[int], object], blocks: Sequence[int], tick: Tick, fetch: Callable[[int], object]
+) -> None:
+    """A few blocks at once, while other threads ``fetch`` the next ones into the file cache."""
+
+    def run(place: int) -> None:
+        for coming in blocks[place + _BLOCKS_AHEAD : place + _BLOCKS_AHEAD + 1]:
+            readers.submit(fetch, coming)
+        job(blocks[place])
+
+    pool, readers = ThreadPoolExecutor(_blocks_at_once()), ThreadPoolExecutor(_BLOCKS_AHEAD)
     try:
-        for _ in pool.map(job, blocks):
+        for _ in pool.map(run, range(len(blocks))):
             tick(1)
     finally:
         pool.shutdown(cancel_futures=True)
+        readers.shutdown(cancel_futures=True)
 
 
 def row_bounds(indptr: np.ndarray, widest: int) -> list[int]:
@@ -213,8 +226,22 @@ class Hop:
     def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
         """Write these blocks. ``memory`` is flat float32, and has room for the panel."""
         panel = self.input._empty(self.bounds[-1], memory)
-        each_block(lambda block: self.input._load(block, panel), self.blocks, tick)
-        each_block(lambda block: self._compute(block, panel), blocks, tick)
+        given = self.input
+        each_block(lambda block: given._load(block, panel), self.blocks, tick, given.fetch)
+        each_block(lambda block: self._compute(block, panel), blocks, tick, self._fetch_edges)
+
+    def fetch(self, block: int) -> None:
+        """Have the disk read what this block will be loaded from."""
+        if self.file(block).exists():
+            fetch_file(self.file(block))
+        else:
+            self.source.fetch(slice(*self.bounds[block : block + 2]))
+
+    def _fetch_edges(self, block: int) -> None:
+        adjacency, (start, stop) = self.source.adjacency, self.bounds[block : block + 2]
+        entries = slice(adjacency.indptr[start], adjacency.indptr[stop])
+        weights = None if adjacency.weights is None else adjacency.weights[entries]
+        fetch(adjacency.indptr[start:stop], adjacency.indices[entries], weights)
 
     def _load(self, block: int, panel: np.ndarray) -> None:
         rows = slice(*self.bounds[block : block + 2])
@@ -258,10 +285,9 @@ class Hop:
             scale, for_next = for_next * for_next, None
         matrix = SparseMap(indptr, indices, weights, len(panel), scale, diagonal=rows.start)
         chosen = self.chosen_rows(block)
-        out = self._empty(self.rows_in(block))
+        matrix, out = matrix.take_rows(chosen), self._empty(self.rows_in(block))
         sums = out if term is None else buffers.empty(len(out), self.used)
-        x = panel if self.packs else panel[:, : sums.shape[1]]
-        matrix.take_rows(chosen).multiply_packed(x, sums)
+        matrix.multiply_packed(panel if self.packs else panel[:, : sums.shape[1]], sums)
         release(indices, weights)
         if term is not None:
             share = buffers.empty(rows.stop - rows.start, self.used)

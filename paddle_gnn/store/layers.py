@@ -29,6 +29,10 @@ class Hidden:
     def weight_unit(self) -> float:
         return self.sums[0].source.weight_unit
 
+    def fetch(self, rows: slice) -> None:
+        for panel in self.sums:
+            panel.fetch(bisect_left(panel.bounds, rows.start))
+
     def project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
         sums = DenseMap(read_panels(self.sums, bisect_left(self.sums[0].bounds, rows.start)))
         hidden = sums.multiply(np.ascontiguousarray(self.weight[:, columns]))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from paddle_gnn._runtime.mapped import fetch
 from paddle_gnn.errors import InputError
 from paddle_gnn.features.encoder import Encoder
 from paddle_gnn.features.kind import Rows
@@ -42,6 +43,10 @@ class StoredFeatures:
             piece = slice(rows.start + start, min(rows.start + start + step, rows.stop))
             self._project(piece, term, columns, out[start : start + step])
 
+    def fetch(self, rows: slice) -> None:
+        if isinstance(self.graph.features, np.ndarray):
+            fetch(self.graph.features[rows])
+
     def _project(self, rows: slice, term: Term, columns: slice, out: np.ndarray) -> None:
         features = self.read(rows)
         if isinstance(features, DenseMap) and isinstance(term, np.ndarray):
@@ -71,7 +76,7 @@ class _Remote:
         return _Remote, (*self._recipe, self.weight_unit)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("adjacency", "project"):
+        if name not in ("adjacency", "project", "fetch"):
             raise AttributeError(name)
         if self._opened is None:
             folder, fingerprint, encoder = self._recipe

@@ -76,7 +76,7 @@ class DiskContext(Context):
     @property
     def _keeps_scores(self) -> bool:
         """Of propagated features: whether they are made once, as they take no more room."""
-        return 2 * self.workload.sizes[-1] <= self.workload.sizes[0] or not is_fused()
+        return 2 * self.workload.sizes[-1] <= self.workload.sizes[0]
 
     def require_room(self, training: bool = True) -> None:
         # Training takes long, and must not end in a refusal that could have come first.
