@@ -1,6 +1,5 @@
 """The context of a store that does not fit in memory, and the one place that chooses it."""
 
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -166,10 +165,9 @@ class DiskContext(Context):
             rows = self._of_products(diffuser, propagation, head, weight)
             return rows if nodes is None else rows[nodes]
         device = "cpu" if is_fused() else "gpu"
-        one_at_a_time = threading.Lock()
 
         def finish(inputs: np.ndarray) -> np.ndarray:
-            with one_at_a_time, on_device(device), paddle.no_grad():
+            with on_device(device), paddle.no_grad():
                 return as_array(head(to_device(DenseMap(inputs))))
 
         width = finish(every.take(np.arange(1))).shape[1]
