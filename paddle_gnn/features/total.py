@@ -30,7 +30,8 @@ class Total(NumericKind):
     def fit(cls, numbers: Numbers, columns: np.ndarray) -> "Total | None":
         """None unless it tells the classes of the training nodes apart."""
         train = Sample.training(numbers.graph)
-        if _FEW * (len(train.nodes) + _SETTING_UP) < numbers.num_rows:
+        is_cheap_to_pick = numbers.is_dense and numbers.graph.store is None
+        if (2 if is_cheap_to_pick else _FEW) * (len(train.nodes) + _SETTING_UP) < numbers.num_rows:
             blocks = (take_columns(numbers.take(each), columns) for each in train.batches())
             totals = np.concatenate([np.empty(0), *map(_totals, blocks)])
         else:

@@ -1,6 +1,6 @@
 """The graph convolutional network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from paddle_gnn.nn.engines import MessageGraph
 from paddle_gnn.nn.fused import Activation
 from paddle_gnn.nn.linear import Linear
 from paddle_gnn.nn.tensor_maps import Operand
+from paddle_gnn.training.job import Job
+from paddle_gnn.training.optimizers import Recipe
+from paddle_gnn.training.tasks import Multiclass
+
+_FEW_LABELS = 500
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,6 +37,15 @@ class GCN(MessagePassingModel):
 
     def make_layer(self, shape: LayerShape, rng: np.random.Generator) -> "GraphConv":
         return GraphConv(shape, self.self_weight, rng)
+
+    def default_recipe(self, job: Job) -> Recipe:
+        recipe = super().default_recipe(job)
+        is_plain = self.layers == 2 and not (
+            self.norm or self.neighbour_labels or recipe.batch_size
+        )
+        is_quick = len(job.split.train) <= _FEW_LABELS and isinstance(self.task, Multiclass)
+        # So few labels are fitted early, and validation gains nothing from further epochs.
+        return replace(recipe, epochs=min(recipe.epochs, 120)) if is_plain and is_quick else recipe
 
 
 class GraphConv(paddle.nn.Layer):
