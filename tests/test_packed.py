@@ -1,6 +1,7 @@
 """The paths that large graphs take, on small ones, against float32 and the dense formula."""
 
 import gc
+import pickle
 import shutil
 from dataclasses import replace
 
@@ -122,10 +123,12 @@ def test_scores_are_made_as_they_are_picked_and_take_their_blocks_with_them(stor
     assert sum(x.stat().st_size for x in store.glob("cache/*/*")) == NODES * (64 + 64 + 32)
     every, mask = np.asarray(scores), np.arange(NODES) % 3 == 0
     rows = (7, -1, slice(5, 900, 7), slice(3, 3), [9, 2, 9, -4], mask, graph.split.val, [])
-    for key in (*rows, (slice(None), 4), ([1, 5], [2, 3]), (3, slice(2))):
+    for key in (*rows, (slice(None), 4), ([1, 5], [2, 3]), (3, slice(2)), (..., 0)):
         np.testing.assert_allclose(scores[key], every[key], atol=1e-4)
     assert model.predict(graph).tolist() == every.argmax(1).tolist()
-    assert model.embed(graph) is scores
+    assert model.embed(graph) is scores and "1,500 × 100 scores" in repr(scores)
+    for use in (lambda x: 2 * x, lambda x: x.argmax(1), lambda x: pickle.loads(pickle.dumps(x))):
+        np.testing.assert_array_equal(use(scores), use(every))
     del model, scores
     gc.collect()
     assert not (store / "cache").exists()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.memory import require_memory
 from paddle_gnn._runtime.threads import run_blocks, serial_blas
 from paddle_gnn.propagation.blocks import Hop
 
@@ -43,10 +44,11 @@ class PropagatedRows:
         return out
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(np.lib.mixins.NDArrayOperatorsMixin):
     """A read-only array [N, C] whose rows are computed when they are picked, and never kept.
 
+    Any other use, such as ``scores.argmax(1)``, makes the whole array in memory if there is room.
     ``known`` has some sorted nodes and their propagated rows, which saves a pass over all blocks.
     """
 
@@ -60,10 +62,31 @@ class Scores:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __repr__(self) -> str:
+        return f"<{self.shape[0]:,} × {self.shape[1]:,} scores, computed as their rows are picked>"
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        job, remedy = f"Scoring {len(self):,} nodes at once", "Pick some of them at a time."
+        require_memory(4 * len(self) * self.shape[1], job, remedy)
         return np.asarray(self[np.arange(len(self))], dtype)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if any(each is self for each in options.get("out", ())):
+            raise ValueError("The scores are read-only.")
+        arrays = (np.asarray(each) if isinstance(each, Scores) else each for each in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        return getattr(np.asarray(self), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (np.asarray(self),)
+
     def __getitem__(self, key: Any) -> Any:
+        if key is Ellipsis:
+            return self
         if isinstance(key, tuple):
             rows = np.asarray(self[key[0]])
             is_paired = np.ndim(key[0]) and np.ndim(key[1])
@@ -73,7 +96,7 @@ class Scores:
         nodes = np.arange(*key.indices(len(self))) if isinstance(key, slice) else np.asarray(key)
         nodes = np.flatnonzero(nodes) if nodes.dtype == bool else nodes.astype(np.int64, copy=False)
         if nodes.size and not -len(self) <= nodes.min() <= nodes.max() < len(self):
-            raise IndexError(f"rows {nodes.min()} to {nodes.max()} are not all among {len(self)}")
+            raise IndexError(f"The rows are 0 to {len(self) - 1:,}.")
         if nodes.ndim == 1 and np.all(nodes[:1] >= 0) and np.all(nodes[1:] > nodes[:-1]):
             return self._of_sorted(nodes)
         distinct, places = np.unique(nodes % len(self), return_inverse=True)
