@@ -85,7 +85,11 @@ def sgc_with_our_recipe(data: Any, run: Run) -> np.ndarray:
     run.finished("build")
     x = scaled_features(data, run)
     if recipe["scaling"] == "standard" and not x.is_sparse_csr:
-        x = (x - x.mean(0)) / x.std(0).clamp(min=1e-12)
+        # By blocks in the cache, which is several times as fast as `std` along the rows.
+        centre = x.mean(0)
+        squares = sum(block.square().sum(0) for block in x.split(1 + 200_000 // x.shape[1]))
+        factor = (squares / len(x) - centre.square()).clamp(min=1e-24).rsqrt()
+        x = torch.addcmul(-centre * factor, x, factor)
     rows = training_rows(adjacency, x, data, run)
     mean = rows.mean(0)
     scale = rows.sub_(mean).norm() / len(rows) ** 0.5
