@@ -21,7 +21,7 @@ def read(paths):
     for path in paths:
         for row in json.loads(path.read_text())["results"]:
             if row["view"] != "recipe" or row["recipe"] == "ours":
-                groups[row["model"], row["view"]][row["graph"]][row["side"]] = row
+                groups[row["model"], row["view"]][row["graph"]].setdefault(row["side"], row)
     return groups
 
 

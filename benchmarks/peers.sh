@@ -21,6 +21,10 @@ bench 3 products $sgc --repeats 1
 bench 4 $small --sides ours torch --models gcn --repeats 3
 bench 5 arxiv --sides ours torch --models gcn --gcn-epochs 20 --repeats 1
 peer=$libraries
-bench 6 $small arxiv --sides ours pyg dgl --models sgc --views own --repeats 1
-bench 7 $citation --sides ours pyg dgl --models gcn --views equal --repeats 1
+bench 6 arxiv $citation "$data/amazon_photo" --train-size 20 --val-size 30 \
+    --sides ours pyg dgl --models sgc --views own --repeats 1
+bench 7 "$data/planetoid/cora" "$data/planetoid/pubmed" \
+    --sides ours pyg dgl --models gcn --views equal --repeats 1
+bench sage-gat "$data/planetoid/pubmed" "$data/amazon_photo" --train-size 20 --val-size 30 \
+    --sides ours torch pyg --models sage gat --views equal --repeats 3
 python "$(dirname "$0")/headline.py" "$out"/?/bench.json --chart "$out/speed.png"

@@ -295,7 +295,8 @@ def with_other_test_labels(labels, test, rng):
 @pytest.mark.parametrize("place", ["memory", "store", "blocks"])
 @pytest.mark.parametrize("several", [False, True])
 @pytest.mark.parametrize("name", MODELS)
-def test_test_labels_never_affect_a_model(tmp_path, name, several, place):
+def test_test_labels_never_affect_a_model(tmp_path, name, several, place, monkeypatch):
+    monkeypatch.setattr("paddle_gnn.training.controller._UPDATES", 3)
     rng = np.random.default_rng([len(name), several, len(place)])
     labels = 1 + np.arange(150) % 3
     if several:

@@ -83,7 +83,7 @@ def store(generated, tmp_path):
 
 
 @pytest.mark.parametrize("make", [pg.SGC, lambda: pg.SSGC(hops=3), pg.SIGN, lambda: pg.SGC(hops=0)])
-@pytest.mark.parametrize("columns", [None, 3, 8, 16])
+@pytest.mark.parametrize("columns", [None, 7, 8, 16])
 def test_models_keep_their_probabilities(store, monkeypatch, make, columns):
     whole = pg.load(store, quiet=True)
     exact = in_float32(monkeypatch, lambda: make().fit(whole))
