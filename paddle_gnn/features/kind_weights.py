@@ -81,7 +81,7 @@ class KindWeights:
         (position, first), weights = firsts[0], np.zeros(len(kinds), np.float32)
         for bit, value in enumerate(columns[position].values, first):
             has = (kinds & np.uint32(1 << bit)) > 0
-            np.maximum(weights, self.weights.get(value, self.other), weights, where=has)
+            np.maximum(weights, self.weights.get(value, self.other), out=weights, where=has)
         others = np.count_nonzero(weights == 0) / max(len(weights), 1)
         if others > self.other_share + _MORE_OTHERS:
             problem = (
