@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from paddle_gnn._runtime.buffers import read_only
 from paddle_gnn._runtime.threads import even_bounds, run_blocks
 
 _ENTRIES_PER_BUCKET = 16_000
@@ -20,9 +21,8 @@ def compress_rows(
     summed: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """As `adjacency.compress_rows`, with 2 bytes of scratch memory per entry."""
-    edges = np.ascontiguousarray(edges, np.int32 if edges.itemsize <= 4 else np.int64).view()
-    given = (_NO_WEIGHTS if weights is None else np.ascontiguousarray(weights)).view()
-    edges.flags.writeable = given.flags.writeable = False  # one compiled form serves all callers
+    edges = read_only(np.ascontiguousarray(edges, np.int32 if edges.itemsize <= 4 else np.int64))
+    given = read_only(_NO_WEIGHTS if weights is None else np.ascontiguousarray(weights))
     wanted = min(len(edges) * (1 + mirrored) // _ENTRIES_PER_BUCKET + 1, _MOST_BUCKETS)
     shift = min((rows // wanted).bit_length(), 16)
     chunks = even_bounds(len(edges), 16 * len(edges))

@@ -88,7 +88,7 @@ class _DirectStep:
                 self._append_optimize_op(self._block, (parameter, gradient))
 
     def _update_in_kernel(self: Any, parameter: Tensor, gradient: Tensor) -> None:
-        """Paddle's own Adam is vectorised only for AVX-512, and else takes ten times as long."""
+        """Paddle's own Adam is vectorised only for AVX-512."""
         from paddle_gnn.nn.kernels import adam_step
 
         names = "moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc"

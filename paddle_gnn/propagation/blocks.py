@@ -225,8 +225,8 @@ class Hop:
 
     def run(self, blocks: Sequence[int], memory: np.ndarray, tick: Tick) -> None:
         """Write these blocks. ``memory`` is flat float32, and has room for the panel."""
-        panel = self.input._empty(self.bounds[-1], memory)
         given = self.input
+        panel = given._empty(self.bounds[-1], memory)
         each_block(lambda block: given._load(block, panel), self.blocks, tick, given.fetch)
         each_block(lambda block: self._compute(block, panel), blocks, tick, self._fetch_edges)
 

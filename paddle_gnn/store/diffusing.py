@@ -53,12 +53,10 @@ class Diffuser:
         parts = [self.blocks([c or None for c in each], width, nodes, size) for each in groups]
         return self.spill(np.hstack(each) if len(each) > 1 else each[0] for each in zip(*parts))
 
-    def everywhere(self, groups: Sequence[Sequence[float]], disk_after: int) -> PropagatedRows:
+    def everywhere(self, groups: Sequence[Sequence[float]]) -> PropagatedRows:
         """`features` of all nodes, left in their blocks for as long as the result is in use."""
         width = self.source.encoder.width
-        sums = [
-            self._finished([c or None for c in each], width, None, disk_after) for each in groups
-        ]
+        sums = [self._finished([c or None for c in each], width, None, 0) for each in groups]
         rows = PropagatedRows(sums, width)
         for panels in sums:
             keep_while(rows, panels[0].folder)

@@ -132,7 +132,7 @@ class DiskContext(Context):
         nodes = np.sort(np.concatenate(parts))
         diffuser, split = self._diffuser(propagation), self.graph.split
         if self._propagates_features(training=True):
-            self.cache["everywhere"] = every = diffuser.everywhere(propagation.coefficients, 0)
+            self.cache["everywhere"] = every = diffuser.everywhere(propagation.coefficients)
             if _FEW_LABELLED * (len(split.val) + len(split.test)) < self.graph.num_nodes:
                 nodes = np.unique(np.concatenate([nodes, split.val, split.test]))  # to be scored
             rows = diffuser.spill(map(every.take, _pieces(nodes, sizes[0])))
@@ -160,7 +160,7 @@ class DiskContext(Context):
         self.cache.clear()
         diffuser, count = self._diffuser(propagation), self.graph.num_nodes
         if every is None and self._propagates_features(training=False):
-            every = diffuser.everywhere(propagation.coefficients, 0)
+            every = diffuser.everywhere(propagation.coefficients)
         if every is None:
             rows = self._of_products(diffuser, propagation, head, weight)
             return rows if nodes is None else rows[nodes]
