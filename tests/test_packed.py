@@ -23,6 +23,7 @@ from paddle_gnn.propagation.diffusion import Propagated
 from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
 from paddle_gnn.store.generating import generate
 from paddle_gnn.store.propagated import Scores
+from paddle_gnn.training import one_pass
 from paddle_gnn.training.tasks import Multiclass
 
 NODES = 1500
@@ -54,9 +55,9 @@ def test_a_row_keeps_four_digits_of_its_largest_at_any_size(width):
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("targets", [None, np.arange(0, 40, 2)])
-def test_sums_of_hops_equal_the_dense_formula(awkward, sparse, targets, monkeypatch):
+def test_powers_equal_the_dense_formula(awkward, sparse, targets, monkeypatch):
     monkeypatch.setattr("paddle_gnn.propagation.diffusion._WORTH_PACKING", 0)
-    rng, groups = np.random.default_rng(0), [[0, 0, 1], [0.5, 0, 0.3, -2], [2], [0.1, 3]]
+    rng, groups = np.random.default_rng(0), [[0, 0, 1], [0, 0, 0, -2], [2], [0, 3]]
     x, weight = rng.normal(size=(40, 50)).astype("f4"), rng.normal(size=(200, 37)).astype("f4")
     plain = awkward.adjacency.to_scipy().toarray() + np.eye(40)
     hop = plain / np.sqrt(np.outer(plain.sum(1), plain.sum(1)))
@@ -115,6 +116,35 @@ def test_propagate_and_unscaled_columns_stay_exact(store, monkeypatch):
         np.testing.assert_array_equal(job(), in_float32(monkeypatch, job))
 
 
+def test_nothing_is_rounded_where_that_would_be_magnified(monkeypatch):
+    raw = SyntheticGraph(NODES, 9000, 40, 12, train_share=0.5).arrays()
+    weights = np.exp(3 * np.random.default_rng(0).normal(size=len(raw.edges)))
+
+    def is_rounded(model, **more):
+        graph = pg.Graph.from_arrays(**raw._asdict(), **more)
+        exact = in_float32(monkeypatch, lambda: model.fit(graph).logits(graph))
+        return not np.array_equal(model.fit(graph).logits(graph), exact)
+
+    assert is_rounded(pg.SGC(), directed=True) and is_rounded(pg.SGC(), weights=weights)
+    assert not is_rounded(pg.SGC(), directed=True, weights=weights)
+    assert not is_rounded(pg.SSGC(hops=2)) and not is_rounded(pg.SGC(hops=3))
+
+
+@pytest.mark.parametrize("task", ["classes", "balanced", "several", "number"])
+def test_one_pass_trains_as_paddles_backward_pass_does(task, monkeypatch):
+    raw = SyntheticGraph(NODES, 9000, 40, 12, train_share=0.5).arrays()._asdict()
+    other = {"several": np.eye(12, dtype=int)[raw["labels"]] | (raw["features"][:, :12] > 1)}
+    other["number"] = raw["features"][:, 0] + raw["labels"] / 3
+    graph = pg.Graph.from_arrays(**raw | {"labels": other.get(task, raw["labels"])})
+    weight = "balanced" if task == "balanced" else None
+    model = pg.SGC(epochs=5, class_weight=weight)
+    expected, calls, backward = model.fit(graph).logits(graph), [], one_pass.backward
+    monkeypatch.setattr(one_pass, "_BAND", 70)
+    monkeypatch.setattr(one_pass, "backward", lambda *job: calls.append(1) or backward(*job))
+    np.testing.assert_allclose(model.fit(graph).logits(graph), expected, atol=1e-3)
+    assert len(calls) == 5
+
+
 def test_scores_are_made_as_they_are_picked_and_take_their_blocks_with_them(store):
     graph = pg.load(store, memory=PLENTY)
     model = pg.SGC().fit(graph)
@@ -122,6 +152,7 @@ def test_scores_are_made_as_they_are_picked_and_take_their_blocks_with_them(stor
     assert isinstance(scores, Scores)
     assert sum(x.stat().st_size for x in store.glob("cache/*/*")) == NODES * (64 + 64 + 32)
     every, mask = np.asarray(scores), np.arange(NODES) % 3 == 0
+    assert (scores.size, scores.nbytes) == (every.size, every.nbytes)
     rows = (7, -1, slice(5, 900, 7), slice(3, 3), [9, 2, 9, -4], mask, graph.split.val, [])
     for key in (*rows, (slice(None), 4), ([1, 5], [2, 3]), (3, slice(2)), (..., 0)):
         np.testing.assert_allclose(scores[key], every[key], atol=1e-4)
@@ -173,7 +204,7 @@ def test_every_float16_widens_as_in_numpy():
     np.testing.assert_array_equal(found, halves.astype(np.float32))
 
 
-@pytest.mark.parametrize("shape", [(20, 8, 8), (301, 13, 11), (500, 40, 17), (999, 100, 47)])
+@pytest.mark.parametrize("shape", [(64, 8, 8), (301, 13, 11), (500, 40, 17), (999, 100, 47)])
 def test_narrow_dense_products_equal_numpys(shape, monkeypatch):
     monkeypatch.setattr(dense, "_WORTH_COMPILING", 0)
     monkeypatch.setattr(dense, "has_small_matrix_kernels", lambda: False)

@@ -15,7 +15,7 @@ from paddle_gnn.propagation.diffusion import Propagated, pagerank_coefficients
 from paddle_gnn.propagation.sparse import SparseMap, propagation_matrix
 from paddle_gnn.propagation.subgraphs import k_hop_blocks
 
-# The kernels work in lanes of 16, 64 and 128 columns.
+# The kernels work in lanes of 8 to 128 columns, whose halves overlap.
 WIDTHS = [1, 7, 16, 17, 64, 65, 128, 150]
 
 
@@ -99,7 +99,7 @@ def test_every_form_of_a_sum_of_hops(path, seed):
         assert_close(form.multiply_transposed(left), expected.T @ left)
 
 
-@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("width", [*WIDTHS, 8, 9, 32, 33, 47, 127, 129])
 def test_a_product_keeps_to_its_slice_of_columns(awkward, width):
     x = np.random.default_rng(width).normal(size=(40, width + 5)).astype(np.float32)
     out = np.full_like(x, 7)

@@ -24,9 +24,9 @@ Lowering = tuple[Any, Callable[..., Any]]
 
 
 class Lanes(types.Type):
-    def __init__(self, count: int) -> None:
-        self.count = count
-        super().__init__(f"Lanes({count})")
+    def __init__(self, count: int, in_halves: bool = False) -> None:
+        self.count, self.in_halves = count, in_halves
+        super().__init__(f"Lanes({count}, {in_halves})")
 
 
 @register_model(Lanes)
@@ -83,6 +83,18 @@ def _store(builder: Any, row: Any, address: Any, used: Any) -> None:
     _whole_or_masked(builder, row.type, used, store, branch_up_to=32)
 
 
+def _half_pointers(builder: Any, count: int, address: Any, used: Any) -> list[Any]:
+    offset = builder.mul(builder.sub(used, used.type(count // 2)), used.type(4))
+    pointer = ir.VectorType(_FLOAT, count // 2).as_pointer()
+    return [builder.inttoptr(each, pointer) for each in (address, builder.add(address, offset))]
+
+
+def _halves_of(builder: Any, row: Any) -> list[Any]:
+    half = row.type.count // 2
+    picks = (ir.VectorType(_INT32, half)([*range(at, at + half)]) for at in (0, half))
+    return [builder.shuffle_vector(row, row, each) for each in picks]
+
+
 def _from_bfloat16(builder: Any, bits: Any) -> Any:
     return builder.bitcast(builder.shl(bits, _INT32(32 - _STEP_BITS)), _FLOAT)
 
@@ -128,6 +140,16 @@ def zeros(_: Any, count: Any) -> Lowering:
     return lanes(count), lambda context, *_: context.get_value_type(lanes)(None)
 
 
+@intrinsic(prefer_literal=True)
+def halves(_: Any, count: Any) -> Lowering:
+    """`zeros` for float32 rows of ``count / 2`` to ``count`` numbers: a half for either end.
+
+    The halves overlap, so they need no mask. A masked lane would still wait for its cache line.
+    """
+    lanes = Lanes(count.literal_value, in_halves=True)
+    return lanes(count), lambda context, *_: context.get_value_type(lanes)(None)
+
+
 @intrinsic
 def add_scaled(_: Any, total: Lanes, scale: Any, array: Any, address: Any, used: Any) -> Lowering:
     """``total`` plus ``scale`` times the ``used`` numbers at ``address``, which is in ``array``."""
@@ -137,6 +159,9 @@ def add_scaled(_: Any, total: Lanes, scale: Any, array: Any, address: Any, used:
         if array.dtype == types.int16:
             row, step = _unpack(builder, count, args[3])
             factor = builder.fmul(factor, step)
+        elif total.in_halves:
+            ends = (builder.load(at, align=4) for at in _half_pointers(builder, count, *args[3:]))
+            row = builder.shuffle_vector(*ends, ir.VectorType(_INT32, count)([*range(count)]))
         else:
             row = _load(builder, vector, args[3], args[4])
         factors = _splat(builder, factor, count)
@@ -153,6 +178,10 @@ def store_scaled(_: Any, total: Lanes, scale: Any, array: Any, address: Any, use
         row = builder.fmul(args[0], _splat(builder, args[1], total.count))
         if array.dtype == types.int16:
             _pack(builder, row, args[3])
+        elif total.in_halves:
+            places = _half_pointers(builder, total.count, *args[3:])
+            for half, place in zip(_halves_of(builder, row), places):
+                builder.store(half, place, align=4)
         else:
             _store(builder, row, args[3], args[4])
 
@@ -164,10 +193,9 @@ def dot(_: Any, left: Lanes, address: Any, used: Any) -> Lowering:
     """The sum of ``left`` times the ``used`` floats at ``address``."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        total, count = builder.fmul(args[0], _load(builder, args[0].type, *args[1:])), left.count
-        while count := count // 2:
-            halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
-            total = builder.fadd(*(builder.shuffle_vector(total, total, each) for each in halves))
+        total = builder.fmul(args[0], _load(builder, args[0].type, *args[1:]))
+        while total.type.count > 1:
+            total = builder.fadd(*_halves_of(builder, total))
         return builder.extract_element(total, _INT32(0))
 
     return types.float32(left, types.int64, types.int64), lower

@@ -70,6 +70,11 @@ def one_block_each(length: int) -> list[int]:
     return even_bounds(length, 0, largest=-(-length // thread_count()))
 
 
+def has_block() -> bool:
+    """Whether this runs inside a job of `run_blocks`, where cutting work further gains nothing."""
+    return _has_block.get()
+
+
 def run_blocks(job: Callable[[int, int], Result], bounds: Sequence[int]) -> list[Result]:
     """Call ``job(start, stop)`` for each pair of neighbouring bounds, on all threads."""
     blocks = len(bounds) - 1

@@ -44,10 +44,12 @@ def compress_rows(
     deal(sources, places, dealt)
 
     indptr = np.zeros(rows + 1, np.int64)
+    key_type = np.uint32 if source_bits + shift <= 32 else np.int64
 
     def sort(first: int, stop: int) -> tuple[int, int]:
         arrays = (starts[first : stop + 1], sources, places, dealt, indptr[1 + (first << shift) :])
-        return starts[first], _sort_buckets(*arrays, shift, source_bits, summed)
+        keys = np.empty((2, np.diff(arrays[0]).max()), key_type)
+        return starts[first], _sort_buckets(*arrays, keys, shift, source_bits, summed)
 
     kept = 0
     for start, stop in run_blocks(sort, even_bounds(len(starts) - 1, 32 * len(sources))):
@@ -98,40 +100,39 @@ def _sort_buckets(
     places: np.ndarray,
     weights: np.ndarray,
     row_lengths: np.ndarray,
+    room: np.ndarray,
     shift: int,
     source_bits: int,
     summed: bool,
 ) -> int:
     """Radix-sort buckets, merge repeats and close the gaps. Gives the end of what is kept."""
-    largest = 0
-    for bucket in range(len(starts) - 1):
-        largest = max(largest, starts[bucket + 1] - starts[bucket])
-    weighted = len(weights) > 0
-    keys, spare_keys = np.empty(largest, np.int64), np.empty(largest, np.int64)
-    values, spare_values = np.empty(largest, np.float32), np.empty(largest, np.float32)
-    cursors = np.empty(1 << _DIGIT_BITS, np.int64)
-    digit_mask = (1 << _DIGIT_BITS) - 1
-    end = starts[0]
+    keys, spare_keys, weighted = room[0], room[1], len(weights) > 0
+    values, spare_values = np.empty(len(keys), np.float32), np.empty(len(keys), np.float32)
+    passes = -(-max(source_bits + shift, 1) // _DIGIT_BITS)
+    digit_bits = -(-(source_bits + shift) // passes)
+    cursors, counts = np.empty(1 << digit_bits, np.int64), np.empty(1 << digit_bits, np.int64)
+    mask, end = (1 << digit_bits) - 1, starts[0]
     for bucket in range(len(starts) - 1):
         first, count = starts[bucket], starts[bucket + 1] - starts[bucket]
+        counts[:] = 0
         for entry in range(count):
             position = np.uint64(first + entry)
-            keys[entry] = np.int64(places[position]) << source_bits | sources[position]
-            if weighted:
-                values[entry] = weights[position]
-        for low_bit in range(0, source_bits + shift, _DIGIT_BITS):
-            for digit in range(len(cursors)):
-                cursors[digit] = 0
+            keys[entry] = key = np.int64(places[position]) << source_bits | sources[position]
+            counts[np.uint64(key & mask)] += 1
+        if weighted:
             for entry in range(count):
-                cursors[np.uint64(keys[entry] >> low_bit & digit_mask)] += 1
+                values[entry] = weights[first + entry]
+        for low_bit in range(0, passes * digit_bits, max(digit_bits, 1)):
             total = 0
             for digit in range(len(cursors)):
-                cursors[digit], total = total, total + cursors[digit]
+                cursors[digit], total, counts[digit] = total, total + counts[digit], 0
             for entry in range(count):
-                slot = np.uint64(keys[entry] >> low_bit & digit_mask)
+                key = keys[entry]
+                slot = np.uint64(key >> low_bit & mask)
                 position = np.uint64(cursors[slot])
                 cursors[slot] += 1
-                spare_keys[position] = keys[entry]
+                spare_keys[position] = key
+                counts[np.uint64(key >> low_bit >> digit_bits & mask)] += 1  # for the next pass
                 if weighted:
                     spare_values[position] = values[entry]
             keys, spare_keys, values, spare_values = spare_keys, keys, spare_values, values

@@ -134,11 +134,4 @@ class PrecomputedModel(NetworkModel):
         groups = len(self.propagation.coefficients)
         sizes, copies = self.layer_sizes(groups), self.encoder.copies_numbers
         memory = network_memory(graph, sizes, self.depth, copies, groups=groups)
-        return Workload(
-            repr(self),
-            sizes,
-            memory,
-            precomputed=True,
-            hops=self.depth,
-            normalization=self.normalization,
-        )
+        return Workload(repr(self), sizes, memory, precomputed=True, propagation=self.propagation)

@@ -4,13 +4,15 @@
 edges]. Dropout numbers an edge's heads from ``counter``, and the edges ``stride`` apart.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit, types
 
-from paddle_gnn._runtime.simd import add_scaled, dot, store_scaled, zeros
+from paddle_gnn._runtime.simd import add_scaled, dot, prefetch, store_scaled, zeros
 from paddle_gnn.nn.kernels import is_kept
 
-_LANES = 8
+_LANES, _EDGES_AHEAD = 8, 24
 _OFFSETS, _INDICES, _FLOATS = (
     types.Array(dtype, 1, "C", readonly=True) for dtype in (types.int64, types.int32, types.float32)
 )
@@ -55,6 +57,12 @@ def _after_dropout(
         out[edge] = alpha[edge] * (scale if is_kept(counter + edge * stride, dropout) else zero)
 
 
+@njit
+def _coming(indices: np.ndarray, edge: Any) -> Any:
+    """A source that will soon be read, which the CPU cannot guess."""
+    return indices[min(edge + np.uint64(_EDGES_AHEAD), np.uint64(len(indices) - 1))]
+
+
 @njit(types.void(_OFFSETS, _INDICES, _ALPHA, _HEADS, *_DROPOUT, _HEADS), **_OPTIONS)
 def sum_messages(
     indptr: np.ndarray,
@@ -77,6 +85,7 @@ def sum_messages(
             for column in range(0, units, _LANES):
                 used, sums, total = min(units - column, _LANES), zeros(_LANES), np.float32(0)
                 for edge in range(start, stop):
+                    prefetch(base + 4 * (_coming(indices, edge) * units + column))
                     there = base + 4 * (indices[edge] * units + column)
                     sums = add_scaled(sums, kept[edge], z, there, used)
                     total += weights[edge]
@@ -120,6 +129,9 @@ def add_gradients(
                 g = add_scaled(zeros(_LANES), one, gradient, g_at + here, used)
                 usual = dot(g, out_at + here, used)
                 for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                    ahead = 4 * (_coming(indices, edge) * units + column)
+                    prefetch(z_at + ahead)
+                    prefetch(of_z_at + ahead)
                     source, there = np.uint64(indices[edge]), 4 * (indices[edge] * units + column)
                     change = kept[edge] * dot(g, z_at + there, used) - weights[edge] * usual
                     change *= slopes[np.uint64(as_source[source] + target > 0)]

@@ -199,6 +199,8 @@ class Hop:
 
     def read(self, block: int, out: np.ndarray, rows: np.ndarray | None = None) -> None:
         """Write a finished block, or some sorted ``rows`` of it, into ``out`` in float32."""
+        if rows is None and len(self.terms) == 1:
+            rows = self.chosen_rows(block)
         first, stop = (0, len(out)) if rows is None else (int(rows[0]), int(rows[-1]) + 1)
         if len(self.terms) == 1:  # with no hop there are no files
             start, stored = self.bounds[block], buffers.empty(stop - first, self.used)

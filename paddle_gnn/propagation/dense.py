@@ -9,6 +9,7 @@ import numpy as np
 from paddle_gnn._runtime import buffers
 from paddle_gnn._runtime.threads import (
     even_bounds,
+    has_block,
     has_small_matrix_kernels,
     one_block_each,
     run_blocks,
@@ -18,7 +19,7 @@ _SMALL_PRODUCT = 1_000_000
 _WORTH_SKIPPING = 500_000_000
 _CACHED_CELLS = 100_000
 _WORTH_COMPILING = 200_000_000
-_MOST_CACHED_COLUMNS = 1024
+_MOST_CACHED_COLUMNS, _FEWEST_KERNEL_ROWS = 1024, 64
 
 
 class LinearMap(Protocol):
@@ -34,21 +35,24 @@ class LinearMap(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class DenseMap:
-    """A float32 matrix."""
+    """A float32 matrix. If it is some rows of another, that one has ``whole_rows``."""
 
     matrix: np.ndarray
+    whole_rows: int = 0
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape[0], self.matrix.shape[1]
 
     def _bounds(self, width: int) -> list[int]:
-        return even_bounds(len(self.matrix), self.matrix.size * max(width, 32) / 8)
+        work = self.matrix.size * max(width, 32) / 8
+        return even_bounds(len(self.matrix), 0 if has_block() else work)
 
     def _suits_kernels(self, x: np.ndarray) -> bool:
         (rows, columns), width = self.shape, x.shape[1]
         return (
-            rows * columns * width > _WORTH_COMPILING
+            max(rows, self.whole_rows) * columns * width > _WORTH_COMPILING
+            and rows >= _FEWEST_KERNEL_ROWS
             and 8 <= width <= 64
             and 8 <= columns <= _MOST_CACHED_COLUMNS
             and self.matrix.flags.c_contiguous
@@ -113,7 +117,7 @@ class DenseMap:
         return DenseMap(out)
 
     def row_range(self, start: int, stop: int) -> "DenseMap":
-        return DenseMap(self.matrix[start:stop])
+        return DenseMap(self.matrix[start:stop], max(len(self.matrix), self.whole_rows))
 
     def to_array(self) -> np.ndarray:
         return self.matrix

@@ -15,7 +15,8 @@ _SIGNATURE = types.void(_INPUT, _INPUT, types.float32[:, ::1])
 @njit(inline="always")
 def _tile(zero: Any, lanes: int, column: int, job: Any) -> None:
     """Six rows by ``lanes`` columns, whose sums fill the registers."""
-    left, start, across, along, right, out, row = job
+    left, start, across, along, right, out, row, coming, pace = job
+    coming += pace * len(right) * (column // 16)
     a = b = c = d = e = f = zero
     at, place = np.int64(right.ctypes.data) + 4 * column, np.uint64(start)
     for _ in range(len(right)):
@@ -25,7 +26,8 @@ def _tile(zero: Any, lanes: int, column: int, job: Any) -> None:
         d = add_scaled(d, left[place + np.uint64(3 * across)], right, at, lanes)
         e = add_scaled(e, left[place + np.uint64(4 * across)], right, at, lanes)
         f = add_scaled(f, left[place + np.uint64(5 * across)], right, at, lanes)
-        at, place = at + right.strides[0], place + np.uint64(along)
+        prefetch(coming)  # a little at each step, since many requests at once would stall
+        at, place, coming = at + right.strides[0], place + np.uint64(along), coming + pace
     step, one = out.strides[0], np.float32(1)
     at = np.int64(out.ctypes.data) + row * step + 4 * column
     store_scaled(a, one, out, at, lanes)
@@ -43,14 +45,12 @@ def _product(left: np.ndarray, across: int, along: int, right: np.ndarray, out: 
     The last tiles overlap those before them, since masked stores are slow.
     """
     rows, width = out.shape
-    ahead = 6 * len(right) * 4
+    ahead, pace = 6 * len(right) * 4, -(-24 // -(-width // 16))
     for first in range(0, rows, 6):
         row = min(first, rows - 6)
         coming = np.int64(left.ctypes.data) + first * len(right) * 4
         coming += 2 * ahead if along == 1 else along * len(right) * 4
-        for line in range(coming, coming + ahead, 64):
-            prefetch(line)
-        job, column = (left, row * across, across, along, right, out, row), 0
+        job, column = (left, row * across, across, along, right, out, row, coming, pace), 0
         while column < width:
             if width - column > 8 and width >= 16:
                 _tile(zeros(16), 16, min(column, width - 16), job)

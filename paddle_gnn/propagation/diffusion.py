@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddle_gnn._runtime import buffers
+from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.propagation import packed
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
 from paddle_gnn.propagation.packed import Packed
@@ -15,7 +16,7 @@ from paddle_gnn.propagation.subgraphs import NEARLY_ALL, k_hop_blocks
 
 Features = DenseMap | SparseMap
 _LANES = 16
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 256, 200_000
 _WORTH_PACKING = 4  # reads of each row
 _CACHED_CELLS = 2_000_000
 _WORTH_THE_KERNEL = 3_000_000  # nanoseconds; loading it takes a hundred times as long
@@ -44,6 +45,10 @@ def is_sum_of_hops(formula: Callable[[Any, Any], Any], groups: Sequence[Sequence
     sums = np.hstack([np.tensordot(each, hops[: len(each)], 1) for each in groups])
     found = formula(adjacency, x)
     return found.shape == sums.shape and np.abs(found - sums).max() < 1e-6
+
+
+def is_one_power(coefficients: Sequence[float]) -> bool:
+    return not any(coefficients[:-1])
 
 
 def reusable(features: Features) -> Features:
@@ -89,13 +94,14 @@ class Diffusion:
         for block, coefficient, position in zip(self.blocks, self._coefficients, self._positions):
             total = block.matrix.multiply(total)
             if coefficient:
-                total += coefficient * x[position]
+                _add_multiple(total, coefficient, x[position])
         return total
 
-    def is_worth_packing(self, features: Features) -> bool:
+    def is_worth_packing(self, features: Features, weight: np.ndarray | None) -> bool:
+        width = (features if weight is None else weight).shape[1]
         sources, reads = self.shape[1], sum(block.matrix.num_entries for block in self.blocks)
         pays = sources >= packed.FEWEST_NODES and reads > _WORTH_PACKING * sources
-        return pays or isinstance(features, Packed)
+        return (pays and width >= packed.FEWEST_COLUMNS) or isinstance(features, Packed)
 
     def pack(self, features: Features, weight: np.ndarray | None) -> Packed:
         scale = self.blocks[0].matrix.column_scale
@@ -103,26 +109,18 @@ class Diffusion:
         return Packed.of(features, weight, scale)
 
     def multiply_packed(self, x: Packed) -> np.ndarray:
-        """`multiply`, a panel at a time. It lets go of the panels of ``x`` as it reads them."""
+        """`multiply` for one power of Â. It lets go of the panels of ``x`` as it reads them."""
+        assert is_one_power(self.coefficients)
         out = buffers.empty(self.shape[0], x.width)
         *inner, last = (block.matrix for block in self.blocks)
-        hops = [*map(packed.mean_of, inner), last.scaled(last.row_scale)]
-        scales: list[Any] = [hop.row_scale for hop in hops]
-        hops[0] = hops[0].scaled(scales[0] * self._outermost)
+        assert last.row_scale is not None
+        hops, last = [*map(packed.mean_of, inner)], last.scaled(last.row_scale * self._outermost)
         for columns in packed.panel_columns(x.width):
-            total, width = x.panels.pop(0), columns.stop - columns.start
-            if any(self._coefficients):
-                own = packed.convert(total, buffers.empty(len(total), width))
-            for hop, coefficient, position in zip(hops, self._coefficients, self._positions):
-                is_last, shape = hop is hops[-1], (hop.shape[0], width)
-                place = out[:, columns] if is_last else packed.empty_panel(*shape)
-                if coefficient:
-                    share = coefficient / scales[-1][:, None] if is_last else coefficient
-                    total = hop.multiply_packed(total, buffers.empty(*shape))
-                    total += share * own[position]
-                    total = packed.convert(total, place)
-                else:
-                    total = hop.multiply_packed(total, place)
+            panel = x.panels.pop(0)
+            for hop in hops:
+                shape = hop.shape[0], columns.stop - columns.start
+                panel = hop.multiply_packed(panel, packed.empty_panel(*shape))
+            last.multiply_packed(panel, out[:, columns])
         return out
 
     def multiply_transposed(self, x: np.ndarray) -> np.ndarray:
@@ -133,7 +131,10 @@ class Diffusion:
             if coefficient:
                 if shares is None:
                     shares = np.zeros((self.shape[1], x.shape[1]), np.float32)
-                shares[position] += coefficient * hop
+                if isinstance(position, slice):
+                    _add_multiple(shares, coefficient, hop)
+                else:
+                    shares[position] += coefficient * hop
             hop = block.matrix.multiply_transposed(hop)
         if self._outermost != 1 or not self.blocks:
             hop = self._outermost * hop
@@ -143,7 +144,8 @@ class Diffusion:
 class Propagated:
     """Rows ``targets`` of [Σ_k c_k Â^k X for each c in ``groups``], not yet multiplied out.
 
-    With ``packs``, hops over many nodes are `packed`, unless many products are to follow.
+    With ``packs``, which is for groups of one power each, hops over many nodes are `packed`,
+    unless many products are to follow.
     """
 
     def __init__(
@@ -172,7 +174,7 @@ class Propagated:
     def _product(self, part: tuple[Diffusion, Features], weight: np.ndarray | None) -> np.ndarray:
         """One group's rows, or their product with ``weight``."""
         diffusion, features = part
-        if self.packs and diffusion.blocks and diffusion.is_worth_packing(features):
+        if self.packs and diffusion.blocks and diffusion.is_worth_packing(features, weight):
             return diffusion.multiply_packed(diffusion.pack(features, weight))
         if weight is None:
             return features.premultiplied(diffusion)
@@ -247,6 +249,13 @@ class Propagated:
             by_rows += diffusion.shape[1] * self.shape[0]
             by_columns += diffusion.cost(features.shape[1]) + sparse * math.prod(features.shape)
         return by_rows, by_columns
+
+
+def _add_multiple(total: np.ndarray, factor: np.float32, addend: np.ndarray) -> None:
+    def job(start: int, stop: int) -> None:
+        total[start:stop] += factor * addend[start:stop]
+
+    run_blocks(job, even_bounds(len(total), 0, 1 + _CELLS_AT_ONCE // total.shape[1]))
 
 
 def _cost(matrix: Features, width: int) -> float:

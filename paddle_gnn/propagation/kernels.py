@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, njit, types
 
-from paddle_gnn._runtime.simd import add_scaled, prefetch, store_scaled, zeros
+from paddle_gnn._runtime.simd import add_scaled, halves, prefetch, store_scaled, zeros
 
 _EDGES_AHEAD = 24
 _BAND = 128
@@ -20,9 +20,7 @@ _OFFSETS, _INDICES, _FLOATS = (
 
 
 @njit
-def _multiply_columns(zero: Any, first_column: int, some: int | None, job: Any) -> None:
-    """``some`` columns, or if it is None exactly 64, which then need no mask."""
-    used = 64 if some is None else some
+def _multiply_columns(zero: Any, first_column: int, used: int, job: Any) -> None:
     indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop = job
     x_base, x_stride = np.int64(x.ctypes.data) + x.itemsize * first_column, x.strides[0]
     out_base, out_stride = np.int64(out.ctypes.data) + out.itemsize * first_column, out.strides[0]
@@ -83,18 +81,16 @@ def multiply_rows(
     job = (indptr, indices, values, row_scale, column_scale, diagonal, x, out, start, stop)
     for column in range(0, x.shape[1], 128):
         used = min(x.shape[1] - column, 128)
-        if used <= 8:  # even a lane that is masked waits for its cache line
+        if used <= 8:
             _multiply_columns(zeros(8), column, used, job)
         elif used <= 16:
-            _multiply_columns(zeros(16), column, used, job)
+            _multiply_columns(halves(16), column, used, job)
         elif used <= 32:
-            _multiply_columns(zeros(32), column, used, job)
-        elif used == 64:
-            _multiply_columns(zeros(64), column, None, job)
-        elif used < 64:
-            _multiply_columns(zeros(64), column, used, job)
+            _multiply_columns(halves(32), column, used, job)
+        elif used <= 64:
+            _multiply_columns(halves(64), column, used, job)
         else:
-            _multiply_columns(zeros(128), column, used, job)
+            _multiply_columns(halves(128), column, used, job)
 
 
 @cache

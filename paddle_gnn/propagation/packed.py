@@ -14,7 +14,8 @@ from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.propagation.sparse import SparseMap
 
 PANEL = 32
-FEWEST_NODES = 100_000
+FEWEST_NODES, MOST_HOPS = 100_000, 2
+FEWEST_COLUMNS = 9  # fewer take no more than half a line in float32
 _CACHED_CELLS = 400_000
 
 
@@ -91,7 +92,7 @@ class Packed(DenseMap):
         out, scale = buffers.empty(stop - start, self.width), 1 / self.scale[start:stop]
         for columns, panel in zip(panel_columns(self.width), self.panels):
             convert(panel[start:stop], out[:, columns], scale)
-        return DenseMap(out)
+        return DenseMap(out, len(self.scale))
 
     def take_rows(self, rows: np.ndarray | None) -> DenseMap:
         if rows is None:

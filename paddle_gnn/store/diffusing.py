@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from paddle_gnn._runtime import buffers
 from paddle_gnn._runtime.budget import bytes_in, explaining_full_disk, require_disk
 from paddle_gnn._runtime.files import atomic_path
 from paddle_gnn._runtime.mapped import spill
@@ -74,8 +73,7 @@ class Diffuser:
 
         ``disk_after`` is the room that the caller will need for what it makes of them.
         """
-        panels = self._finished(terms, columns, nodes, disk_after)
-        return self.assembled(panels) if len(panels[0].terms) > 1 else self._projected(panels[0])
+        return self.assembled(self._finished(terms, columns, nodes, disk_after))
 
     def _finished(
         self, terms: Sequence[Term], columns: int, nodes: np.ndarray | None, disk_after: int
@@ -160,10 +158,10 @@ class Diffuser:
 
     def _panels(self, whole: Hop, most: int, workers: int) -> list[Hop]:
         """For a memory that holds ``most`` columns of float32."""
-        half = packed.PANEL // 2
+        half, may_pack = packed.PANEL // 2, self.packs and whole.used >= packed.FEWEST_COLUMNS
 
         def cut(width: int) -> list[Hop]:
-            packs = self.packs and width >= half
+            packs = may_pack and width >= half
             return [
                 replace(whole, columns=x, packs=packs) for x in panel_columns(whole.used, width)
             ]
@@ -177,7 +175,7 @@ class Diffuser:
                 return panels
             for file in (*whole.folder.glob(BLOCK_FILES), marker):
                 file.unlink()
-        if self.packs and 2 * most >= half:
+        if may_pack and 2 * most >= half:
             width = packed.PANEL if 2 * most >= packed.PANEL else half
         else:
             degree = len(self.source.adjacency.indices) / whole.bounds[-1]
@@ -196,15 +194,6 @@ class Diffuser:
 
     def assembled(self, panels: list[Hop]) -> Iterator[np.ndarray]:
         return (blocks.read_panels(panels, block) for block in self._numbers(panels[0]))
-
-    def _projected(self, hop: Hop) -> Iterator[np.ndarray]:
-        for block in self._numbers(hop):
-            rows = slice(*hop.bounds[block : block + 2])
-            out = buffers.empty(rows.stop - rows.start, hop.used)
-            chosen = hop.chosen_rows(block)
-            if chosen is None or len(chosen):
-                self.source.project(rows, hop.terms[0], hop.columns, out)
-            yield out if chosen is None else out[chosen]
 
 
 def require_room(store: Store, needed: int, job: str) -> None:

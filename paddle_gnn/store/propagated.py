@@ -62,12 +62,20 @@ class Scores(np.lib.mixins.NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self.size
+
     def __repr__(self) -> str:
         return f"<{self.shape[0]:,} × {self.shape[1]:,} scores, computed as their rows are picked>"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         job, remedy = f"Scoring {len(self):,} nodes at once", "Pick some of them at a time."
-        require_memory(4 * len(self) * self.shape[1], job, remedy)
+        require_memory(self.nbytes, job, remedy)
         return np.asarray(self[np.arange(len(self))], dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

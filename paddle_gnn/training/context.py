@@ -25,7 +25,7 @@ from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.tensor_maps import Operand, to_device
 from paddle_gnn.propagation import packed
 from paddle_gnn.propagation.dense import DenseMap, LinearMap
-from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, reusable
+from paddle_gnn.propagation.diffusion import Diffusion, Features, Propagated, is_one_power, reusable
 from paddle_gnn.propagation.sparse import Normalization, SparseMap, propagation_matrix
 from paddle_gnn.propagation.subgraphs import Block, k_hop_blocks
 from paddle_gnn.training.footprint import fits, require_whole
@@ -63,7 +63,7 @@ class Workload(NamedTuple):
         memory: the bytes that it takes with the whole graph in memory.
         precomputed: whether it reads the graph only as `Propagation`, which can stay on disk.
         batch_size: where neighbours are sampled.
-        hops, normalization: those of its `Propagation`.
+        propagation: how it does so, if in one step.
     """
 
     name: str = ""
@@ -71,8 +71,11 @@ class Workload(NamedTuple):
     memory: int = 0
     precomputed: bool = False
     batch_size: int | None = None
-    hops: int = 0
-    normalization: Normalization = "none"
+    propagation: Propagation | None = None
+
+    @property
+    def hops(self) -> int:
+        return max(map(len, self.propagation.coefficients)) - 1 if self.propagation else 0
 
 
 class GraphView(Protocol):
@@ -173,18 +176,31 @@ class Context:
         features, matrix = self.features, self.matrix(normalization)
         if self._has_first_hop(propagation):
             features, coefficients = self.cache[_FIRST_HOP], [coefficients[0][1:]]
-        product = Propagated(matrix, features, coefficients, nodes, self.packs(normalization))
+        product = Propagated(matrix, features, coefficients, nodes, self.packs(propagation))
         return product.cheapest(width, passes, partial(fits, self.graph))
 
-    def packs(self, normalization: Normalization) -> bool:
-        """Whether hops may be `packed`. Columns in the user's own units need every digit."""
-        is_large = self.graph.num_nodes >= packed.FEWEST_NODES
-        return is_large and normalization == "symmetric" and not self.encoder.parts_of(Unscaled)
+    def packs(self, propagation: Propagation | None) -> bool:
+        """Whether hops may be `packed`: only where nothing magnifies the rounding.
+
+        More hops leave rows so alike that their last digits count. Directed weights can make a
+        row of Â longer than 1, and columns in the user's own units need every digit.
+        """
+        graph = self.graph
+        if propagation is None or graph.num_nodes < packed.FEWEST_NODES:
+            return False
+        is_weighted = graph.adjacency.is_weighted or self.weight_unit != 1
+        return (
+            propagation.normalization == "symmetric"
+            and all(
+                is_one_power(c) and len(c) <= 1 + packed.MOST_HOPS for c in propagation.coefficients
+            )
+            and not (graph.adjacency.directed and is_weighted)
+            and not self.encoder.parts_of(Unscaled)
+        )
 
     def _may_start_from_first_hop(self, propagation: Propagation) -> bool:
-        (coefficients, *others), normalization, _ = propagation
-        skips_own = len(coefficients) > 2 and not coefficients[0] and not others
-        return skips_own and self.packs(normalization)
+        coefficients, *others = propagation.coefficients
+        return len(coefficients) > 2 and not others and self.packs(propagation)
 
     def _has_first_hop(self, propagation: Propagation) -> bool:
         return _FIRST_HOP in self.cache and self._may_start_from_first_hop(propagation)
@@ -247,7 +263,7 @@ class Context:
         missed = math.exp(-graph.adjacency.lengths(np.concatenate(parts)).sum() / graph.num_nodes)
         is_cheaper = missed * features.shape[1] < propagation.layer_width
         has_room = isinstance(features, DenseMap) and fits(graph, 3 * math.prod(features.shape))
-        if is_cheaper and has_room and len(parts[0]) > features.shape[1]:
+        if is_cheaper and has_room and packed.FEWEST_COLUMNS <= features.shape[1] < len(parts[0]):
             self.cache[_FIRST_HOP] = packed.first_hop(self.matrix("symmetric"), features)
         return None
 

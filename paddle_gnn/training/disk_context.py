@@ -70,7 +70,13 @@ class DiskContext(Context):
     def _propagates_features(self, training: bool) -> bool:
         inputs, outputs = (len(packed.panel_columns(each)) for each in self.workload.sizes[:2])
         is_cheaper = inputs < outputs + training * (self.workload.hops > 1) * (outputs + 1)
-        return is_cheaper and self.packs(self.workload.normalization) and not _has_many_terms(self)
+        is_large = self.graph.num_nodes >= packed.FEWEST_NODES
+        return (
+            is_cheaper
+            and is_large
+            and bool(self.workload.propagation)
+            and not _has_many_terms(self)
+        )
 
     @property
     def _keeps_scores(self) -> bool:
@@ -84,13 +90,16 @@ class DiskContext(Context):
         graph, store, sizes = self.graph, self.graph.on_disk, self.workload.sizes
         job = f"Predicting {graph.num_nodes:,} nodes"
         footprint.preload_numba(graph)
-        if self.packs(self.workload.normalization):
+        if packs := self.packs(self.workload.propagation):
             packed.load_kernels()
         one_column = working_memory() + 4 * graph.num_nodes
         store.require_memory(max(one_column, footprint.results_memory(graph, sizes[-1])), job)
-        per_node = (2 if self.packs(self.workload.normalization) else 4) * sizes[1] + 4 * sizes[-1]
+        cell = 2 if packs else 4
+        per_node = cell * sizes[1] + 4 * sizes[-1]
         if self._propagates_features(training):
-            per_node = 2 * sizes[0] * (self.workload.hops > 0) + 4 * sizes[-1] * self._keeps_scores
+            per_node = (
+                cell * sizes[0] * (self.workload.hops > 0) + 4 * sizes[-1] * self._keeps_scores
+            )
         require_room(store, per_node * graph.num_nodes - bytes_in(store.cache()), job)
 
     def at_work(self) -> AbstractContextManager[None]:
@@ -204,7 +213,7 @@ class DiskContext(Context):
             normalize,
             widest,
             self.progress is not False,
-            self.packs(propagation.normalization),
+            self.packs(propagation),
         )
 
     def _source(self) -> StoredFeatures:

@@ -16,6 +16,7 @@ from paddle_gnn.nn.devices import as_array
 from paddle_gnn.nn.internals import add_to_gradients
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.weights import get_weights, set_weights
+from paddle_gnn.training import one_pass
 from paddle_gnn.training.optimizers import Recipe, decayed_weights, make_optimizer
 from paddle_gnn.training.pace import Pace
 from paddle_gnn.training.targets import Targets
@@ -120,8 +121,12 @@ def step(
 
     def backward() -> float | Tensor:
         optimizer.clear_grad(False)
-        logits = batch.inputs.through(network)
-        loss = batch.targets.backward(logits)  # such as the cross-entropy
+        loss: float | Tensor
+        if rows := one_pass.tall_inputs(network, batch.inputs):  # the same as below, but faster
+            loss = one_pass.backward(network, rows, batch.targets)
+        else:
+            logits = batch.inputs.through(network)
+            loss = batch.targets.backward(logits)  # such as the cross-entropy
         if recipe.l2 and recipe.optimizer != "adamw":  # which decays the weights itself
             add_to_gradients(decayed, recipe.l2)
         return loss

@@ -38,10 +38,13 @@ class Targets:
         gradient = buffers.empty(*logits.shape)
 
         def job(start: int, stop: int) -> float:
-            at = slice(start, stop)
-            return self.task.loss(logits[at], self.labels[at], self._weights[at], gradient[at])
+            return self.loss_of(rows := slice(start, stop), logits[rows], gradient[rows])
 
         return sum(run_blocks(job, row_bounds(logits))), gradient
+
+    def loss_of(self, rows: slice, logits: np.ndarray, gradient: np.ndarray) -> float:
+        """What these rows add to the mean loss. It fills in their ``gradient``."""
+        return self.task.loss(logits, self.labels[rows], self._weights[rows], gradient)
 
     @cached_property
     def _weights(self) -> np.ndarray:
