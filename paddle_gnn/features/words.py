@@ -27,8 +27,9 @@ class Words(NumericKind):
 
     @classmethod
     def fit(cls, numbers: Numbers) -> "Words | None":
-        tally = _Tally.of(numbers) if numbers.num_columns >= FEWEST_WORDS else None
-        if tally is None:
+        if numbers.num_columns < FEWEST_WORDS or _are_all_signed(numbers):
+            return None
+        if (tally := _Tally.of(numbers)) is None:
             return None
         chosen = _vocabulary(tally, numbers.num_rows)
         chosen &= ~_far_commoner(tally, chosen, numbers.num_rows)
@@ -63,6 +64,14 @@ class _Tally:
             if np.all(sums[0] > _few(numbers.num_rows)):
                 return None
         return cls(*sums)
+
+
+def _are_all_signed(numbers: Numbers) -> bool:
+    """Whether the first rows alone have too many negative cells, as those of embeddings do."""
+    if not numbers.is_dense or numbers.graph.store is not None:
+        return False
+    head = numbers.graph.features[: numbers.num_rows // 16]
+    return bool(np.all((head < 0).sum(axis=0, dtype=np.int32) > _few(numbers.num_rows)))
 
 
 def _tally_block(block: Matrix) -> np.ndarray:

@@ -19,7 +19,7 @@ from paddle_gnn.nn.perceptron import Perceptron
 from paddle_gnn.propagation.dense import DenseMap
 from paddle_gnn.training.targets import Targets
 
-_BAND = 3000  # rows
+_BAND = 4000  # rows
 
 
 def tall_inputs(network: paddle.nn.Layer, inputs: Inputs) -> DenseMap | None:
