@@ -19,12 +19,13 @@ bench 1 $small $sgc --repeats 9
 bench 2 arxiv "$out/few_labels" $sgc --repeats 3
 bench 3 products $sgc --repeats 1
 bench 4 $small --sides ours torch --models gcn --repeats 3
-bench 5 arxiv --sides ours torch --models gcn --gcn-epochs 20 --repeats 1
+bench 5 arxiv "$out/few_labels" --sides ours torch --models gcn --gcn-epochs 20 --repeats 3
+bench 8 products --sides ours torch --models gcn --gcn-epochs 10 --repeats 1
 peer=$libraries
 bench 6 arxiv $citation "$data/amazon_photo" --train-size 20 --val-size 30 \
     --sides ours pyg dgl --models sgc --views own --repeats 1
 bench 7 "$data/planetoid/cora" "$data/planetoid/pubmed" \
     --sides ours pyg dgl --models gcn --views equal --repeats 1
 bench sage-gat "$data/planetoid/pubmed" "$data/amazon_photo" --train-size 20 --val-size 30 \
-    --sides ours torch pyg --models sage gat --views equal --repeats 3
+    --sides ours torch pyg --models sage gat --views equal --repeats 1
 python "$(dirname "$0")/headline.py" "$out"/?/bench.json --chart "$out/speed.png"

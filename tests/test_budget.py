@@ -52,10 +52,12 @@ def stores(tmp_path_factory):
 @pytest.mark.parametrize(
     ("store", "model"),
     [
-        ("features", "APPNP(epochs=2, hops=4)"),
+        pytest.param("features", "APPNP(epochs=2, hops=4)", marks=pytest.mark.slow),
         ("features", "GCN(epochs=1, smooth=True)"),
-        ("features", "GAT(epochs=1, batch_size=4096, norm='layer')"),
-        ("features", "Auto(trials=3)"),
+        pytest.param(
+            "features", "GAT(epochs=1, batch_size=4096, norm='layer')", marks=pytest.mark.slow
+        ),
+        pytest.param("features", "Auto(trials=3)", marks=pytest.mark.slow),
         ("none", "SGC(epochs=3)"),
     ],
 )

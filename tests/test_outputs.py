@@ -164,6 +164,7 @@ assert [os.waitpid(child, 0)[1] for child in children] == [0, 0, 0]
 
 
 @posix
+@pytest.mark.slow
 def test_after_a_kill_at_any_step_the_folder_takes_a_model(home):
     run_script("""
 import itertools, shutil

@@ -127,7 +127,8 @@ def test_nothing_is_rounded_where_that_would_be_magnified(monkeypatch):
 
     assert is_rounded(pg.SGC(), directed=True) and is_rounded(pg.SGC(), weights=weights)
     assert not is_rounded(pg.SGC(), directed=True, weights=weights)
-    assert not is_rounded(pg.SSGC(hops=2)) and not is_rounded(pg.SGC(hops=3))
+    for model in (pg.SSGC(hops=2), pg.SGC(hops=3), pg.SGC(optimizer="adam"), pg.SGC(epochs=30)):
+        assert not is_rounded(model)
 
 
 @pytest.mark.parametrize("task", ["classes", "balanced", "several", "number"])

@@ -24,6 +24,8 @@ from paddle_gnn.training.probe_keys import node_keys
 from paddle_gnn.training.row_batches import row_batches
 from paddle_gnn.training.standardizing import Standardizer
 
+_MOST_ROUNDED_EPOCHS = 16
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PrecomputedModel(NetworkModel):
@@ -58,7 +60,9 @@ class PrecomputedModel(NetworkModel):
         width = self.hidden if self.layers > 1 else self.task.outputs
         trained = self._coefficients if self._trained_with else None
         groups = trained or hop_coefficients(self.propagate, self.depth)
-        return Propagation(groups, self.normalization, width)
+        # Longer training finds large weights that cancel each other, and so magnify any rounding.
+        exact = self.optimizer != "adamw" or (self.epochs or 0) > _MOST_ROUNDED_EPOCHS
+        return Propagation(groups, self.normalization, width, exact)
 
     def make_network(self, rng: np.random.Generator) -> Perceptron:
         self._coefficients = groups = hop_coefficients(self.propagate, self.depth)

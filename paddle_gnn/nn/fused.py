@@ -105,15 +105,15 @@ class FusedAffine(paddle.autograd.PyLayer):
         has_bias, plus_is_constant, activation, output = ctx.ending
         gradient = np.ascontiguousarray(as_array(upstream))
         if activation is not None:
-            gradient, of_bias = activation.gradients(gradient, output)
+            gradient, column_sums = activation.gradients(gradient, output)
         elif has_bias:
-            of_bias = column_sums(gradient)
+            column_sums = np.ones(len(gradient), np.float32) @ gradient
         # One for each tensor, the last first. Paddle adds into them, so each owns its memory.
         results: list[np.ndarray | None] = []
         if plus_is_constant is not None:
             results.append(None if plus_is_constant else gradient.copy())
         if has_bias:
-            results.append(of_bias)
+            results.append(column_sums)
         if outer is not None:
             gradient = outer.multiply_transposed(gradient)
         if not wants_right:
@@ -123,14 +123,6 @@ class FusedAffine(paddle.autograd.PyLayer):
         if left_is_tensor:
             results.append(None if right is None else DenseMap(gradient).multiply(right.T))
         return tuple([None if each is None else cpu_tensor(each) for each in reversed(results)])
-
-
-def column_sums(x: np.ndarray) -> np.ndarray:
-    """In two stages: one long sum in float32 drifts, and a bias's gradient is nearly 0."""
-    if len(x) > 8 * _ROWS_AS_ONE:
-        wide = x[: (end := len(x) - len(x) % _ROWS_AS_ONE)].reshape(-1, _ROWS_AS_ONE * x.shape[1])
-        x = np.vstack([(np.ones(len(wide), np.float32) @ wide).reshape(_ROWS_AS_ONE, -1), x[end:]])
-    return np.ones(len(x), np.float32) @ x
 
 
 def _add(x: np.ndarray, addend: np.ndarray) -> np.ndarray:

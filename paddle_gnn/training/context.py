@@ -48,11 +48,15 @@ def notify_once(graph: Graph, notes: list[str]) -> None:
 
 
 class Propagation(NamedTuple):
-    """[Σ_k c_k Â^k X for each list c of ``coefficients``], and the layer that reads them."""
+    """[Σ_k c_k Â^k X for each list c of ``coefficients``], and the layer that reads them.
+
+    ``exact`` forbids rounding them between hops.
+    """
 
     coefficients: Sequence[Sequence[float]]
     normalization: Normalization
     layer_width: int
+    exact: bool = False
 
 
 class Workload(NamedTuple):
@@ -172,7 +176,7 @@ class Context:
         return self.cache[normalization]
 
     def propagated(self, propagation: Propagation, nodes: Nodes, passes: int) -> LinearMap:
-        coefficients, normalization, width = propagation
+        coefficients, normalization, width, _ = propagation
         features, matrix = self.features, self.matrix(normalization)
         if self._has_first_hop(propagation):
             features, coefficients = self.cache[_FIRST_HOP], [coefficients[0][1:]]
@@ -186,7 +190,7 @@ class Context:
         row of Â longer than 1, and columns in the user's own units need every digit.
         """
         graph = self.graph
-        if propagation is None or graph.num_nodes < packed.FEWEST_NODES:
+        if propagation is None or propagation.exact or graph.num_nodes < packed.FEWEST_NODES:
             return False
         is_weighted = graph.adjacency.is_weighted or self.weight_unit != 1
         return (

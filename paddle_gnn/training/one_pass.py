@@ -1,7 +1,7 @@
 """The gradient of a lone linear layer in one pass over its inputs.
 
-Going forward and then backward would read a large matrix twice and write the logits and their
-gradient between. Here a band of rows goes both ways while it is in the processor's cache.
+Going forward and then backward would read a large matrix twice and write all the logits between.
+Here a band of rows goes both ways while it is in the processor's cache.
 """
 
 from itertools import pairwise
@@ -12,7 +12,6 @@ from paddle_gnn._runtime import buffers
 from paddle_gnn._runtime.threads import even_bounds, run_blocks
 from paddle_gnn.backend import paddle
 from paddle_gnn.nn.devices import as_array
-from paddle_gnn.nn.fused import column_sums
 from paddle_gnn.nn.internals import cpu_tensor
 from paddle_gnn.nn.network import Inputs
 from paddle_gnn.nn.perceptron import Perceptron
@@ -33,21 +32,23 @@ def backward(network: paddle.nn.Layer, features: DenseMap, targets: Targets) -> 
     parameters = network.layers[0].weight, network.layers[0].bias
     weight, bias = map(as_array, parameters)
     biases = np.tile(bias, (_BAND, 1))  # NumPy pays for each row that it broadcasts over
+    gradient = buffers.empty(features.shape[0], len(bias))
 
-    def job(first: int, last: int) -> tuple[float, np.ndarray, np.ndarray]:
-        loss, of_weight, of_bias = 0.0, np.zeros_like(weight), np.zeros_like(bias)
+    def job(first: int, last: int) -> tuple[float, np.ndarray]:
+        loss, of_weight = 0.0, np.zeros_like(weight)
         for start, stop in pairwise(bands[first : last + 1]):
             rows = features.row_range(start, stop)
             logits = rows.multiply(weight)
             logits += biases[: stop - start]
-            gradient = buffers.empty(*logits.shape)
-            loss += targets.loss_of(slice(start, stop), logits, gradient)
-            of_weight += rows.multiply_transposed(gradient)
-            of_bias += column_sums(gradient)
-        return loss, of_weight, of_bias
+            loss += targets.loss_of(slice(start, stop), logits, gradient[start:stop])
+            of_weight += rows.multiply_transposed(gradient[start:stop])
+        return loss, of_weight
 
-    bands = even_bounds(features.shape[0], 0, _BAND)
-    parts = run_blocks(job, even_bounds(len(bands) - 1, features.shape[0] * weight.size))
-    loss, *gradients = map(sum, zip(*parts))
-    paddle.autograd.backward(parameters, [cpu_tensor(np.asarray(each)) for each in gradients])
-    return loss
+    bands = even_bounds(len(gradient), 0, _BAND)
+    losses, parts = zip(*run_blocks(job, even_bounds(len(bands) - 1, len(gradient) * weight.size)))
+    # Summed as in `FusedAffine`: it starts near 0, so Adam would magnify any other rounding.
+    of_bias = np.ones(len(gradient), np.float32) @ gradient
+    paddle.autograd.backward(
+        parameters, [cpu_tensor(sum(parts[1:], parts[0])), cpu_tensor(of_bias)]
+    )
+    return sum(losses)
