@@ -66,7 +66,7 @@ def first_cell(path):
 
 @pytest.mark.parametrize(
     "path",
-    [pytest.param(x, marks=[pytest.mark.slow] * (x.name[0] in "246")) for x in NOTEBOOKS],
+    [pytest.param(x, marks=[pytest.mark.slow] * (x.name[0] in "2467")) for x in NOTEBOOKS],
     ids=lambda path: path.stem,
 )
 def test_a_notebook_runs_and_its_claims_hold(path, tmp_path, monkeypatch):

@@ -362,7 +362,7 @@ def test_a_weight_that_the_model_needs(tmp_path):
     assert load(tmp_path, renamed, roles_hint=hint, weight="strength 2024").weighted
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(x, marks=pytest.mark.slow) for x in (1, 2))])
 def test_a_large_join_agrees_with_sql(tmp_path, seed):
     """Large enough for the hash table, several blocks and threads."""
     import sqlite3
