@@ -127,8 +127,9 @@ def test_nothing_is_rounded_where_that_would_be_magnified(monkeypatch):
 
     assert is_rounded(pg.SGC(), directed=True) and is_rounded(pg.SGC(), weights=weights)
     assert not is_rounded(pg.SGC(), directed=True, weights=weights)
-    for model in (pg.SSGC(hops=2), pg.SGC(hops=3), pg.SGC(optimizer="adam"), pg.SGC(epochs=30)):
-        assert not is_rounded(model)
+    assert not is_rounded(pg.SSGC(hops=2))
+    for more in ({"hops": 3}, {"optimizer": "adam"}, {"epochs": 30}, {"layers": 2, "epochs": 3}):
+        assert not is_rounded(pg.SGC(**more))
 
 
 @pytest.mark.parametrize("task", ["classes", "balanced", "several", "number"])
