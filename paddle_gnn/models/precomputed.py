@@ -61,8 +61,8 @@ class PrecomputedModel(NetworkModel):
         trained = self._coefficients if self._trained_with else None
         groups = trained or hop_coefficients(self.propagate, self.depth)
         # Longer training finds large weights that cancel each other, and so magnify any rounding.
-        is_brief = self.optimizer == "adamw" and (self.epochs or 0) <= _MOST_ROUNDED_EPOCHS
-        return Propagation(groups, self.normalization, width, not is_brief or self.layers > 1)
+        is_long = self.optimizer != "adamw" or (self.epochs or 0) > _MOST_ROUNDED_EPOCHS
+        return Propagation(groups, self.normalization, width, exact=is_long or self.layers > 1)
 
     def make_network(self, rng: np.random.Generator) -> Perceptron:
         self._coefficients = groups = hop_coefficients(self.propagate, self.depth)
